@@ -17,6 +17,7 @@ from typing import TextIO
 NUM_GPUS = 8
 INTERVAL_NS = 100_000_000
 DIP_GPU = 5
+DIP_SAMPLES = 12
 DIP_AT = 0.7
 COLUMNS = (
     "gpu time_ns flags core_mhz mem_mhz throttle_reasons load_percent power_mw temperature_mc "
@@ -50,12 +51,12 @@ def write_record(out: TextIO, seconds: float) -> None:
         put({"event": "state", "gpu": gpu, **state, **limits, **maxima})
 
     steps = round(seconds * 1e9 / INTERVAL_NS)
-    dip = (int(steps * DIP_AT), DIP_GPU)
+    dip = range(int(steps * DIP_AT), int(steps * DIP_AT) + DIP_SAMPLES)
     for step in range(steps + 1):
         for gpu in range(NUM_GPUS):
             noise = (step * 7 + gpu * 3) % 5
             mhz, reasons, shares = 1896 + noise, 0, ""
-            if (step, gpu) == dip:
+            if gpu == DIP_GPU and step in dip:
                 mhz, reasons, shares = 1500, THERMAL, ",0,1"
             out.write(
                 f"[{gpu},{step * INTERVAL_NS},1,{mhz},1300,{reasons},100,{680 + noise}000,"

@@ -29,6 +29,15 @@ static int take_tolerance(struct cli *cli, const struct cli_option *option, cons
 		       : cli_refuse(cli, "give more than 0 and at most 50 %%");
 }
 
+int take_max_loss(struct cli *cli, const struct cli_option *option, const char *value)
+{
+	struct gpuclock_run_opts *opts = own_field(cli, option);
+	int ret = gpuclock_parse_percent(value, &opts->max_loss, &cli->err);
+
+	opts->flags |= GPUCLOCK_RUN_MAX_LOSS;
+	return ret || opts->max_loss <= 1 ? ret : cli_refuse(cli, "give at most 100 %%");
+}
+
 int take_interval(struct cli *cli, const struct cli_option *option, const char *value)
 {
 	int ret = take_time(cli, option, value);
@@ -67,5 +76,6 @@ const struct cli_option judging_options[] = {
 	{ "interval", 0, "TIME", "between samples (100ms)", take_interval, OWN(run.interval_ns) },
 	{ "tolerance", 0, "N%", "how far a steady clock may stray (1%)", take_tolerance,
 	  OWN(run.tolerance) },
+	{ "max-loss", 0, "N%", MAX_LOSS_HELP, take_max_loss, OWN(run) },
 	{ 0 },
 };

@@ -12,12 +12,18 @@ struct judging {
 	bool check;
 };
 
+#define MAX_LOSS_HELP                                                                              \
+	"how much a steady clock may deviate on average\n(0.5%), for however long; 0 lets one "    \
+	"reading decide"
+
 /* They fill a struct judging at the start of cli->own. */
 extern const struct cli_option judging_options[];
 
 /* Each fills the field of struct gpuclock_run_opts that has its name. */
 int take_interval(struct cli *cli, const struct cli_option *option, const char *value);
 int take_warmup(struct cli *cli, const struct cli_option *option, const char *value);
+/* Fills max_loss and its flag in the struct gpuclock_run_opts at the option's offset. */
+int take_max_loss(struct cli *cli, const struct cli_option *option, const char *value);
 /* Adds to a uint32_t mask of reasons. */
 int take_allow(struct cli *cli, const struct cli_option *option, const char *value);
 

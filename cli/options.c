@@ -144,7 +144,7 @@ static int take_power_cap(struct cli *cli, const struct cli_option *option, cons
 const struct cli_option setting_options[] = {
 	{ "core", 0, "MHZ|N%",
 	  "pin the core clock in the best way the GPU has;\n"
-	  "by model: h100=1410,mi300x=1900,80%",
+	  "by GPU or model: 0=1850,h100=1410,mi300x=1900,80%",
 	  take_setting, 0 },
 	{ "memory", 0, "MHZ", "pin the memory clock", take_setting, 0 },
 	{ "perf-level", 'l', "LEVEL",

@@ -93,9 +93,9 @@ static int start(struct job *job)
 	cli->change.give_up = was_told_to_stop;
 	cli->change.report_data = job;
 	opts.size = sizeof(opts);
-	opts.flags = (options->best_effort ? GPUCLOCK_RUN_BEST_EFFORT : 0) |
-		     (options->require_idle ? GPUCLOCK_RUN_REQUIRE_IDLE : 0) |
-		     (options->ptl_hold_off ? GPUCLOCK_RUN_PTL_HOLD_OFF : 0);
+	opts.flags |= (options->best_effort ? GPUCLOCK_RUN_BEST_EFFORT : 0) |
+		      (options->require_idle ? GPUCLOCK_RUN_REQUIRE_IDLE : 0) |
+		      (options->ptl_hold_off ? GPUCLOCK_RUN_PTL_HOLD_OFF : 0);
 	opts.expect = cli->expect;
 	opts.change = &cli->change;
 	run_files_attach(&job->files, &opts);

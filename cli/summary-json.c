@@ -28,9 +28,11 @@ static json_t *json_gpu_result(const struct gpuclock_gpu_result *result, const j
 	json_put(gpu, "pin", json_pin(&result->pin));
 	json_put(gpu, "reference_mhz", json_number(result->reference_mhz));
 	json_put(gpu, "core_mhz",
-		 json_pack("{s:o, s:o, s:o}", "min", json_number(result->core_min_mhz), "median",
-			   json_number(result->core_median_mhz), "max",
-			   json_number(result->core_max_mhz)));
+		 json_pack("{s:o, s:o, s:o, s:o, s:o}", "min", json_number(result->core_min_mhz),
+			   "median", json_number(result->core_median_mhz), "max",
+			   json_number(result->core_max_mhz), "mean",
+			   json_number(result->core_mean_mhz), "p5",
+			   json_number(result->core_p5_mhz)));
 	json_put(gpu, "causes", json_causes(result));
 	json_put(gpu, "slowed_by_ceiling", json_boolean(result->slowed_by_ceiling));
 	json_put(gpu, "readings", json_integer(result->readings));
@@ -38,6 +40,9 @@ static json_t *json_gpu_result(const struct gpuclock_gpu_result *result, const j
 	json_put(gpu, "power_w", json_scaled(result->power_mean_mw, MILLI));
 	json_put(gpu, "temperature_c", json_scaled(result->temperature_max_mc, MILLI));
 	json_put(gpu, "energy_j", json_scaled(result->energy_uj, MICRO));
+	json_put(gpu, "loss", json_share(result->loss));
+	json_put(gpu, "deviation", json_share(result->deviation));
+	json_put(gpu, "strays", json_integer(result->strays));
 	return gpu;
 }
 
@@ -54,6 +59,7 @@ static void put_result(json_t *object, const struct gpuclock_result *result,
 
 	json_put(object, "verdict", json_string(gpuclock_verdict_name(result->verdict)));
 	json_put(object, "reason", json_reason(result->reason));
+	json_put(object, "loss", json_share(result->loss));
 	json_put(object, "straggler",
 		 json_text(json_string_value(json_object_get(straggler, "pci"))));
 	json_put(object, "straggler_host",

@@ -35,11 +35,19 @@ static void number_cell(struct libscols_table *table, const json_t *gpu, const c
 		table_cell(table, "-");
 }
 
+static void loss_cell(struct libscols_table *table, const json_t *result)
+{
+	if (json_is_number(json_object_get(result, "loss")))
+		table_cell(table, "%.1f %%", json_number_at(result, "loss") * 100);
+	else
+		table_cell(table, "-");
+}
+
 static void print_gpus(const json_t *gpus, FILE *out)
 {
 	static const char *const headings[] = {
-		"RECORD", "HOST",  ">GPU",  "PCI", "VERDICT", "CORE MHz min/median/max",
-		">POWER", ">TEMP", "CAUSE", NULL,
+		"RECORD", "HOST",   ">GPU",  "PCI",   "VERDICT", "CORE MHz min/median/max",
+		">LOSS",  ">POWER", ">TEMP", "CAUSE", NULL,
 	};
 	bool with_node = is_one_of_several_nodes(json_array_get(gpus, 0));
 	struct libscols_table *table =
@@ -63,6 +71,7 @@ static void print_gpus(const json_t *gpus, FILE *out)
 				   median_mhz_of(gpu), json_number_at(core, "max"));
 		else
 			table_cell(table, "-");
+		loss_cell(table, gpu);
 		number_cell(table, gpu, "power_w", "W");
 		number_cell(table, gpu, "temperature_c", "C");
 		table_cell(table, "%s", json_text_at(gpu, "reason"));
@@ -72,8 +81,8 @@ static void print_gpus(const json_t *gpus, FILE *out)
 
 static void print_regions(const json_t *regions, FILE *out)
 {
-	static const char *const headings[] = { "REGION",  ">TIMES", ">SECONDS",
-						"VERDICT", "CAUSE",  NULL };
+	static const char *const headings[] = { "REGION", ">TIMES", ">SECONDS", "VERDICT",
+						">LOSS",  "CAUSE",  NULL };
 	struct libscols_table *table = json_array_size(regions) ? table_new(headings, out) : NULL;
 	const json_t *region;
 	size_t i;
@@ -84,6 +93,7 @@ static void print_regions(const json_t *regions, FILE *out)
 		table_cell(table, "%.0f", json_number_at(region, "repeats"));
 		table_cell(table, "%.3f", json_number_at(region, "duration_s"));
 		table_cell(table, "%s", json_text_at(region, "verdict"));
+		loss_cell(table, region);
 		table_cell(table, "%s", json_text_at(region, "reason"));
 	}
 	table_finish(table);
@@ -230,14 +240,34 @@ static void describe_spread(const json_t *result, char *text, size_t size)
 			 json_number_at(result, "spread") * 100);
 }
 
+static void describe_loss(const json_t *result, char *text, size_t size)
+{
+	const json_t *gpu;
+	double strays = 0;
+	size_t i;
+
+	text[0] = '\0';
+	if (!json_is_number(json_object_get(result, "loss")))
+		return;
+
+	json_array_foreach(json_object_get(result, "gpus"), i, gpu)
+		strays += json_number_at(gpu, "strays");
+	snprintf(text, size, "the clock cost at most %.1f %%",
+		 json_number_at(result, "loss") * 100);
+	if (strays > 0 && streq(json_text_at(result, "verdict"), "steady"))
+		snprintf(text + strlen(text), size - strlen(text), ", with %.0f stray reading%s",
+			 strays, strays > 1 ? "s" : "");
+}
+
 const char *explain_verdict(const json_t *result, char text[VERDICT_TEXT_SIZE])
 {
 	const char *reason = json_text_at(result, "reason");
-	char spread[VERDICT_TEXT_SIZE / 2];
+	char loss[96], spread[VERDICT_TEXT_SIZE / 2];
 
+	describe_loss(result, loss, sizeof(loss));
 	describe_spread(result, spread, sizeof(spread));
-	snprintf(text, VERDICT_TEXT_SIZE, "%s%s%s", reason, spread[0] && reason[0] ? "; " : "",
-		 spread);
+	snprintf(text, VERDICT_TEXT_SIZE, "%s%s%s%s%s", reason, reason[0] && loss[0] ? "; " : "",
+		 loss, spread[0] ? "; " : "", spread);
 	return text;
 }
 

@@ -19,7 +19,7 @@ const json_t *find_straggler(const json_t *result);
 const json_t *find_where_straggler_lagged(const json_t *result);
 
 #define VERDICT_TEXT_SIZE 1536
-/* Likewise: the reason, and the straggler or the spread. Returns text. */
+/* Likewise: the reason, the loss, and the straggler or the spread. Returns text. */
 const char *explain_verdict(const json_t *result, char text[VERDICT_TEXT_SIZE]);
 
 /* What was seen beside the verdict, as a list of sentences. */

@@ -232,6 +232,8 @@ enum gpuclock_traits {
 	GPUCLOCK_TRAIT_EXACT_COUNTERS = 1 << 1,
 	/** Its load figure trails the work by up to a second. */
 	GPUCLOCK_TRAIT_LAGGING_LOAD = 1 << 2,
+	/** Under performance determinism it runs about a fifth below its cap, and is healthy. */
+	GPUCLOCK_TRAIT_FALLS_SHORT = 1 << 3,
 };
 
 /** What does not change while a GPU runs. No string is NULL unless it says so. */
@@ -340,6 +342,8 @@ enum gpuclock_sample_flags {
 	GPUCLOCK_SAMPLE_POWER_CEILING = 1 << 4,
 	/** The settings are not those that the run was told to expect. */
 	GPUCLOCK_SAMPLE_UNEXPECTED = 1 << 5,
+	/** One of its dies is at work, though the load of the whole GPU is too low to show it. */
+	GPUCLOCK_SAMPLE_DIE_BUSY = 1 << 6,
 };
 
 /** One reading of one GPU. */
@@ -350,7 +354,7 @@ struct gpuclock_sample {
 	uint32_t flags; /**< enum gpuclock_sample_flags */
 
 	/* ClockStats */
-	int64_t core_mhz; /**< With several dies, the mean of those that are awake. */
+	int64_t core_mhz; /**< With several dies, the mean of the busy ones, else of those awake. */
 	int64_t core_max_mhz;
 	int64_t mem_mhz;
 	int64_t mem_max_mhz;
@@ -380,6 +384,9 @@ struct gpuclock_sample {
 	int64_t counter_ticks; /**< AMD: the ticks that all counters are a part of. */
 	size_t num_counters;
 	struct gpuclock_counter counters[GPUCLOCK_MAX_COUNTERS];
+
+	int64_t mem_pin_mhz;
+	enum gpuclock_pin_kind mem_pin_kind; /**< What holds the memory clock: a cap or a lock. */
 };
 
 /** Make every reading unknown. @param size sizeof(struct gpuclock_sample) */
@@ -478,7 +485,8 @@ void gpuclock_settings_free(struct gpuclock_settings *settings);
 /**
  * Add a setting, named and spelled as on the command line: ("core", "1.9GHz"),
  * ("perf-level", "high"), ("clk-limit", "sclk max 1900"). A later value
- * replaces an earlier one.
+ * replaces an earlier one. Clocks and the power cap also take a value for each
+ * GPU or model: ("core", "0=1900,1=1850,h100=1410").
  *
  * @retval -EINVAL No GPU could take that. The settings are unchanged.
  */
@@ -675,7 +683,7 @@ struct gpuclock_gpu_result {
 	const char *reason; /**< Why, in a few words. Empty if there is nothing to add. */
 	struct gpuclock_pin pin;
 	int64_t reference_mhz; /**< What the clock was measured against. */
-	int64_t readings;      /**< Fresh and busy. The figures below cover these. */
+	int64_t readings; /**< Fresh, busy, and not left out as an edge. Clocks are of these. */
 	int64_t busy_ns;
 	int64_t core_min_mhz;
 	int64_t core_median_mhz;
@@ -686,19 +694,30 @@ struct gpuclock_gpu_result {
 	/** Each cause's share of busy time. All 0 unless a cause led to the verdict. */
 	double cause_share[GPUCLOCK_NUM_REASONS];
 	bool slowed_by_ceiling;
+
+	/** 1 - mean clock / reference: the most that the clock can have cost. Or unknown. */
+	double loss;
+	/** How far the readings outside the tolerance strayed, averaged over all. Or unknown. */
+	double deviation;
+	int64_t strays;	       /**< The number of those readings. */
+	int64_t core_mean_mhz; /**< Weighted by time, as the median is. */
+	int64_t core_p5_mhz;   /**< The clock was higher for 95 % of the time. */
+	/** It is unknown only because its clock was a little low, evenly, and nothing says why. */
+	bool low_without_throttle_data;
 };
 
 struct gpuclock_result {
 	const char *region; /**< NULL for the whole run. */
 	enum gpuclock_verdict verdict;
 	const char *reason; /**< The worst GPU's. */
-	int64_t straggler;  /**< The slowest throttled GPU's position, or unknown. */
+	int64_t straggler;  /**< The position of the slowest GPU whose clock was not steady. */
 	/** (fastest - slowest) / fastest of the medians, or unknown. Of regions, the widest. */
 	double spread;
 	int64_t duration_ns;
 	int64_t repeats; /**< How often the region was entered. */
 	size_t num_gpus;
 	const struct gpuclock_gpu_result *const *gpus;
+	double loss; /**< The greatest of its GPUs', or unknown. */
 };
 
 /** @param tolerance A share of the clock, or 0 for 1 %. It is at least one clock step. */
@@ -709,6 +728,16 @@ void gpuclock_judge_free(struct gpuclock_judge *judge);
 /** Pass on these two fields of a GPU's gpuclock_info, before its first sample. */
 void gpuclock_judge_describe_gpu(struct gpuclock_judge *judge, size_t gpu, uint32_t traits,
 				 int64_t core_step_mhz);
+
+/** Likewise its name. GPUs of one model and one pin are expected to run at like clocks. */
+void gpuclock_judge_describe_model(struct gpuclock_judge *judge, size_t gpu, const char *name);
+
+/**
+ * Let a steady clock deviate by this share in place of 0.5 %, however long it
+ * does so at a time. With 0, one reading decides.
+ */
+int gpuclock_judge_set_max_loss(struct gpuclock_judge *judge, double share,
+				struct gpuclock_error *err);
 
 /** Leave out the samples up to this time. */
 void gpuclock_judge_set_start(struct gpuclock_judge *judge, int64_t time_ns);
@@ -769,6 +798,8 @@ enum gpuclock_run_flags {
 	GPUCLOCK_RUN_REQUIRE_IDLE = 1 << 1,
 	/** Keep the Peak Tops Limiter off through the KFD, as profilers do. */
 	GPUCLOCK_RUN_PTL_HOLD_OFF = 1 << 2,
+	/** Go by gpuclock_run_opts.max_loss, for which 0 is a value like any other. */
+	GPUCLOCK_RUN_MAX_LOSS = 1 << 3,
 };
 
 struct gpuclock_run_opts {
@@ -789,6 +820,7 @@ struct gpuclock_run_opts {
 	void (*on_sample)(void *data, size_t gpu, const struct gpuclock_sample *sample);
 	void (*on_mark)(void *data, enum gpuclock_mark mark, const char *name);
 	void *data;
+	double max_loss; /**< As for gpuclock_judge_set_max_loss(). Needs its flag. */
 };
 
 /**

@@ -20,8 +20,8 @@ static int select_gpu(struct keeper *keeper, const struct line *line,
 		      const struct gpuclock_device **skipped, struct gpuclock_error *err)
 {
 	const char *key = line_get(line, "key");
-	const struct gpuclock_device *dev = context_find_key(keeper->ctx, key);
-	int64_t supported;
+	struct gpuclock_device *dev = context_find_key(keeper->ctx, key);
+	int64_t supported, index;
 
 	if (!dev)
 		return fail(err, -ENODEV, "the keeper cannot find the GPU %s", key);
@@ -30,6 +30,8 @@ static int select_gpu(struct keeper *keeper, const struct line *line,
 		return device_fail(dev, err, -ENODEV, "the keeper cannot reach it: %s",
 				   dev->unsupported);
 
+	if (line_get_integer(line, "index", &index))
+		dev->index_in_settings = index;
 	for_each_gpu(keeper, gpu)
 		gpu->selected |= gpu->dev == dev;
 

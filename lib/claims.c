@@ -116,14 +116,19 @@ const char *describe_knobs(const struct knobs *knobs, uint32_t which, char text[
 	return knobs_format(knobs, which & ~noise, text);
 }
 
+static void fold_pins(const struct journal_entry *entry, struct knobs *claims)
+{
+	knobs_clear(claims);
+	claims_fold(entry, GPUCLOCK_CLAIM_STANDING, claims);
+	claims_fold(entry, GPUCLOCK_CLAIM_LEASE, claims);
+}
+
 static void find_pin(const struct gpuclock_device *dev, const struct journal_entry *entry,
 		     const struct knobs *knobs, struct gpuclock_pin *pin)
 {
 	struct knobs claims;
 
-	knobs_clear(&claims);
-	claims_fold(entry, GPUCLOCK_CLAIM_STANDING, &claims);
-	claims_fold(entry, GPUCLOCK_CLAIM_LEASE, &claims);
+	fold_pins(entry, &claims);
 	if (ceiling_on(entry, KNOB_CORE_MAX_MHZ) == knobs->value[KNOB_CORE_MAX_MHZ])
 		claims_fold(entry, GPUCLOCK_CLAIM_CEILING, &claims);
 	*pin = (struct gpuclock_pin){ .core_mhz = GPUCLOCK_UNKNOWN,
@@ -148,6 +153,16 @@ void describe_pin(const struct gpuclock_device *dev, const struct journal_entry 
 		asked_pin.core_mhz = dev->info.core_max_mhz;
 	if (asked_pin.core_mhz != pin->core_mhz)
 		pin->ceiling_mhz = pin->core_mhz;
+}
+
+void describe_memory_pin(const struct gpuclock_device *dev, const struct journal_entry *entry,
+			 const struct knobs *knobs, struct gpuclock_pin *pin)
+{
+	struct knobs claims;
+
+	fold_pins(entry, &claims);
+	*pin = (struct gpuclock_pin){ .core_mhz = GPUCLOCK_UNKNOWN };
+	control_ops(dev)->describe_memory_pin(dev, knobs, knobs_with_numbers(&claims), pin);
 }
 
 bool ceiling_lowers_power(const struct gpuclock_device *dev, const struct journal_entry *entry)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "job.h"
+#include "request.h"
 #include "service.h"
 
 int order_init(struct order *order, enum order_kind kind, struct gpuclock_change_opts *opts,
@@ -112,8 +113,8 @@ static int send_order(const struct client *client, const struct order *order,
 
 	order_print(order, out);
 	for (size_t i = 0; selection && i < selection->size; i++)
-		fprintf(out, "gpu key=%s supported=%d\n", selection->devices[i]->pci,
-			!!selection->devices[i]->backend);
+		fprintf(out, "gpu key=%s supported=%d index=%zu\n", selection->devices[i]->pci,
+			!!selection->devices[i]->backend, selection->devices[i]->info.index);
 	for (size_t i = 0; gpuclock_settings_get(settings, i, &name, &value); i++) {
 		fprintf(out, "setting name=%s", name);
 		line_put_text(out, value);
@@ -237,8 +238,10 @@ static int converse(struct client *client, const struct order *order,
 		    const struct gpuclock_settings *settings,
 		    const struct gpuclock_change_opts *opts, struct gpuclock_error *err)
 {
-	int ret = reach_keeper(client, order, err);
+	int ret = request_check_gpus(settings, client->ctx, err);
 
+	if (!ret)
+		ret = reach_keeper(client, order, err);
 	if (!ret)
 		ret = send_order(client, order, selection, settings, err);
 	if (!ret)

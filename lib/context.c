@@ -82,6 +82,7 @@ static void publish_devices(struct gpuclock_context *ctx)
 		struct gpuclock_device *dev = ctx->devices[i];
 
 		dev->info.index = i;
+		dev->index_in_settings = (int64_t)i;
 		dev->info.uuid = or_null(dev->uuid);
 		dev->info.driver_version = or_null(dev->driver_version);
 		dev->info.unsupported = or_null(dev->unsupported);

@@ -66,6 +66,9 @@ struct control_ops {
 	/* claimed: the knobs that one of our claims sets to a number. */
 	void (*describe_pin)(const struct gpuclock_device *dev, const struct knobs *knobs,
 			     uint32_t claimed, struct gpuclock_pin *pin);
+	/* Likewise for the memory clock. Only the kind and the clock are filled in. */
+	void (*describe_memory_pin)(const struct gpuclock_device *dev, const struct knobs *knobs,
+				    uint32_t claimed, struct gpuclock_pin *pin);
 	/* Optional: fill in the PTL fields. */
 	void (*describe_ptl)(const struct gpuclock_device *dev, struct gpuclock_controls *controls);
 	/* Optional: returns a handle for end_ptl_hold(). */
@@ -116,6 +119,8 @@ const char *describe_knobs(const struct knobs *knobs, uint32_t which, char text[
 /* What holds the core clock of a GPU that has these knobs. The entry may be NULL. */
 void describe_pin(const struct gpuclock_device *dev, const struct journal_entry *entry,
 		  const struct knobs *knobs, struct gpuclock_pin *pin);
+void describe_memory_pin(const struct gpuclock_device *dev, const struct journal_entry *entry,
+			 const struct knobs *knobs, struct gpuclock_pin *pin);
 bool ceiling_lowers_power(const struct gpuclock_device *dev, const struct journal_entry *entry);
 
 /* Start a plan, then make it from its request. */

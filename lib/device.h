@@ -75,6 +75,9 @@ struct gpuclock_device {
 	void *priv;
 	struct pci_address address;
 	struct gpuclock_info info;
+	/* What settings call it. In a keeper, that is its client's index: containers renumber GPUs.
+	 */
+	int64_t index_in_settings;
 	_Atomic bool probing;  /* Once the context is open: its driver has yet to answer. */
 	bool shares_power_cap; /* A module's second die, which the first one's cap covers. */
 	/* What the strings in info point to. */

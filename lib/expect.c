@@ -122,8 +122,7 @@ int expect_check(const struct gpuclock_device *dev, const struct gpuclock_settin
 				   knobs_format(&plan.claim, compared, want),
 				   knobs_format(found, compared, have));
 	return check_unreadable(dev, &request, &plan.claim, unreadable & ~core,
-				in_run && sample->load_percent < BUSY_LOAD_PERCENT ? NULL : sample,
-				err);
+				in_run && !is_busy(sample) ? NULL : sample, err);
 }
 
 static int check_once(const struct gpuclock_selection *selection, struct gpuclock_sampler *sampler,
@@ -160,6 +159,8 @@ int gpuclock_expect(const struct gpuclock_selection *selection,
 	struct gpuclock_sampler *sampler;
 	int ret = gpuclock_settings_check(expect, err);
 
+	if (!ret)
+		ret = request_check_gpus(expect, selection->ctx, err);
 	if (!ret)
 		ret = gpuclock_sampler_new(selection, &sampler, err);
 	if (ret)

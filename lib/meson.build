@@ -24,6 +24,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'job.c',
   'journal-format.c',
   'journal.c',
+  'judge/effect.c',
   'judge/intake.c',
   'judge/judge.c',
   'judge/part.c',

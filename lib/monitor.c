@@ -74,7 +74,7 @@ static int give_mark(struct monitor *monitor, enum gpuclock_mark mark, const cha
 static void give_reading(struct monitor *monitor, size_t gpu, bool late)
 {
 	const struct gpuclock_sample *sample = gpuclock_sampler_get_sample(monitor->sampler, gpu);
-	bool busy = sample->load_percent >= BUSY_LOAD_PERCENT;
+	bool busy = is_busy(sample);
 	struct gpuclock_sample missed;
 
 	if (late && busy && monitor->was_busy[gpu] && sample->counter_ticks < 0) {
@@ -197,13 +197,18 @@ static int prepare(struct monitor *monitor, struct gpuclock_error *err)
 
 	if (!ret)
 		ret = gpuclock_judge_new(selection->size, opts->tolerance, &monitor->judge, err);
+	if (!ret && (opts->flags & GPUCLOCK_RUN_MAX_LOSS))
+		ret = gpuclock_judge_set_max_loss(monitor->judge, opts->max_loss, err);
 	if (ret)
 		return ret;
 
 	sampler_set_job(monitor->sampler, monitor->config.job, opts->expect);
-	for (size_t i = 0; i < selection->size; i++)
-		gpuclock_judge_describe_gpu(monitor->judge, i, selection->devices[i]->info.traits,
-					    selection->devices[i]->info.core_step_mhz);
+	for (size_t i = 0; i < selection->size; i++) {
+		const struct gpuclock_info *info = &selection->devices[i]->info;
+
+		gpuclock_judge_describe_gpu(monitor->judge, i, info->traits, info->core_step_mhz);
+		gpuclock_judge_describe_model(monitor->judge, i, info->name);
+	}
 	return 0;
 }
 

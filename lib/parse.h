@@ -5,12 +5,14 @@
 
 #include "gpuclock.h"
 
-#define MAX_WORDS 34
+/* Room for a value for each of 64 GPUs by its full address, or of 128 by index. */
+#define MAX_WORDS 130
+#define VALUE_TEXT_SIZE 1280
 
 struct words {
 	size_t count;
 	char *word[MAX_WORDS];
-	char buffer[512];
+	char buffer[VALUE_TEXT_SIZE];
 };
 
 /* Split at any of the separators, and trim spaces. False if there is too much text. */

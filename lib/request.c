@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <strings.h>
 
 #include "device.h"
@@ -21,6 +22,7 @@ struct parser {
 	struct request *request;
 	const struct gpuclock_device *dev;
 	struct gpuclock_error *err;
+	const struct gpuclock_context *ctx; /* If set, each GPU that is named must be in it. */
 };
 
 typedef int parse_number_fn(const char *text, int64_t *value, struct gpuclock_error *err);
@@ -54,11 +56,33 @@ static int parse_amount(const char *text, parse_number_fn *parse_number, struct 
 	return ret;
 }
 
-/* The longest model name fits best; then family, brand, vendor, and an entry without a name. */
+/* An index or a PCI address. A larger number, such as 4090, is a model. */
+static bool names_one_gpu(const char *key)
+{
+	struct pci_address address;
+	int64_t index;
+
+	return pci_address_parse(key, &address) || (parse_integer(key, &index) && index < MAX_GPUS);
+}
+
+static bool names_this_gpu(const struct gpuclock_device *dev, const char *key)
+{
+	struct pci_address address;
+	int64_t index;
+
+	if (pci_address_parse(key, &address))
+		return !pci_address_compare(&address, &dev->address);
+	return parse_integer(key, &index) && index == dev->index_in_settings;
+}
+
+/* The GPU itself fits best, then the longest model name; then family, brand, vendor, and an entry
+ * without a name. */
 static int rate_fit(const struct gpuclock_device *dev, const char *model)
 {
 	if (!dev || !model)
 		return 1;
+	if (names_this_gpu(dev, model))
+		return INT_MAX;
 	if (!strcasecmp(model, gpuclock_vendor_name(dev->info.vendor)))
 		return 2;
 	if (dev->info.family && !strcasecmp(model, dev->info.family))
@@ -69,7 +93,16 @@ static int rate_fit(const struct gpuclock_device *dev, const char *model)
 	return strpbrk(model, "0123456789") ? 4 + (int)strlen(model) : 3;
 }
 
-/* "1900", or "h100=1410,mi300x=1900,80%". */
+static bool fits_any_gpu(const struct gpuclock_context *ctx, const char *key)
+{
+	for (size_t i = 0; i < ctx->num_devices; i++) {
+		if (rate_fit(ctx->devices[i], key))
+			return true;
+	}
+	return false;
+}
+
+/* "1900", or "0=1850,h100=1410,mi300x=1900,80%". */
 static int parse_by_model(const struct parser *parser, const char *text,
 			  parse_number_fn *parse_number, struct amount *chosen)
 {
@@ -77,8 +110,8 @@ static int parse_by_model(const struct parser *parser, const char *text,
 	struct words entries;
 
 	if (!words_split(&entries, text, ",") || !entries.count)
-		return fail(parser->err, -EINVAL, "'%s' is not a value or a list of MODEL=VALUE",
-			    text);
+		return fail(parser->err, -EINVAL,
+			    "'%s' is not a value or a list of GPU=VALUE or MODEL=VALUE", text);
 
 	for (size_t i = 0; i < entries.count; i++) {
 		char *value = entries.word[i];
@@ -88,6 +121,11 @@ static int parse_by_model(const struct parser *parser, const char *text,
 
 		if (model && !model[0])
 			return fail(parser->err, -EINVAL, "'%s' lacks a model before '='", text);
+		if (model && parser->ctx && names_one_gpu(model) &&
+		    !fits_any_gpu(parser->ctx, model))
+			return fail(parser->err, -ENODEV,
+				    "there is no GPU %s for '%s'; 'gpuclock list' shows them",
+				    model, text);
 		if (!model && defaults++)
 			return fail(parser->err, -EINVAL,
 				    "'%s' has two values without a model; decimals take a point",
@@ -272,7 +310,7 @@ static bool has_control_character(const char *text)
 int request_add(struct request *request, const char *name, const char *value,
 		const struct gpuclock_device *dev, struct gpuclock_error *err)
 {
-	const struct parser parser = { request, dev, err };
+	const struct parser parser = { request, dev, err, NULL };
 	int row = find_row(name);
 
 	/* The keeper would get a space in its place, and might read another value. */
@@ -285,6 +323,20 @@ int request_add(struct request *request, const char *name, const char *value,
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		error_append(err, "%s %s", i ? "," : "", rows[i].names[0]);
 	return -EINVAL;
+}
+
+int request_check_gpus(const struct gpuclock_settings *settings, const struct gpuclock_context *ctx,
+		       struct gpuclock_error *err)
+{
+	struct request request;
+	const struct parser parser = { &request, NULL, err, ctx };
+	const char *name, *value;
+	int ret = 0;
+
+	request_init(&request);
+	for (size_t i = 0; !ret && gpuclock_settings_get(settings, i, &name, &value); i++)
+		ret = rows[find_row(name)].parse(&parser, value);
+	return ret;
 }
 
 /* Reduce the ways to say one thing to one, and refuse what cannot be meant. */

@@ -47,6 +47,10 @@ struct request {
 int request_from_settings(struct request *request, const struct gpuclock_settings *settings,
 			  const struct gpuclock_device *dev, struct gpuclock_error *err);
 
+/* A value for a GPU that is not there is a slip, which a default would hide. */
+int request_check_gpus(const struct gpuclock_settings *settings, const struct gpuclock_context *ctx,
+		       struct gpuclock_error *err);
+
 /* Add one setting, without regard to the others. */
 int request_add(struct request *request, const char *name, const char *value,
 		const struct gpuclock_device *dev, struct gpuclock_error *err);

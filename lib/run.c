@@ -61,8 +61,8 @@ static int copy_expectation(struct gpuclock_run *run, struct gpuclock_error *err
 static int read_opts(struct gpuclock_run *run, const struct gpuclock_run_opts *opts,
 		     struct gpuclock_error *err)
 {
-	const uint64_t known_flags =
-		GPUCLOCK_RUN_BEST_EFFORT | GPUCLOCK_RUN_REQUIRE_IDLE | GPUCLOCK_RUN_PTL_HOLD_OFF;
+	const uint64_t known_flags = GPUCLOCK_RUN_BEST_EFFORT | GPUCLOCK_RUN_REQUIRE_IDLE |
+				     GPUCLOCK_RUN_PTL_HOLD_OFF | GPUCLOCK_RUN_MAX_LOSS;
 	int ret = copy_opts(&run->opts, sizeof(run->opts), opts, err);
 
 	if (!ret)

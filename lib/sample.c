@@ -25,6 +25,7 @@ void gpuclock_sample_init(struct gpuclock_sample *sample, size_t size)
 		.pin = { .core_mhz = GPUCLOCK_UNKNOWN, .ceiling_mhz = GPUCLOCK_UNKNOWN },
 		.raw_causes = GPUCLOCK_UNKNOWN,
 		.counter_ticks = GPUCLOCK_UNKNOWN,
+		.mem_pin_mhz = GPUCLOCK_UNKNOWN,
 	};
 
 	for (size_t i = 0; i < GPUCLOCK_NUM_REASONS; i++)

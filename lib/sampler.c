@@ -20,7 +20,7 @@ struct watch {
 	int64_t serial; /* The entry's, or unknown without one. */
 	struct knobs found;
 	struct knobs first; /* As the run began. */
-	struct gpuclock_pin pin;
+	struct gpuclock_pin pin, mem_pin;
 	uint32_t flags;
 	int readings_to_skip;
 };
@@ -60,7 +60,7 @@ int gpuclock_sampler_new(const struct gpuclock_selection *selection, struct gpuc
 		knobs_clear(&watch->found);
 		knobs_clear(&watch->first);
 		gpuclock_sample_init(&watch->sample, sizeof(watch->sample));
-		watch->pin = watch->sample.pin;
+		watch->pin = watch->mem_pin = watch->sample.pin;
 
 		watch->reader = dev->backend ? dev->backend->open_reader(dev) : NULL;
 		if (dev->backend && !watch->reader) {
@@ -145,6 +145,7 @@ static void interpret_settings(const struct gpuclock_sampler *sampler, struct wa
 	const struct journal *journal = &sampler->journal;
 
 	describe_pin(watch->dev, watch->entry, &watch->found, &watch->pin);
+	describe_memory_pin(watch->dev, watch->entry, &watch->found, &watch->mem_pin);
 	watch->flags =
 		ceiling_lowers_power(watch->dev, watch->entry) ? GPUCLOCK_SAMPLE_POWER_CEILING : 0;
 
@@ -215,6 +216,8 @@ static void complete_sample(struct watch *watch)
 		return;
 
 	sample->pin = watch->pin;
+	sample->mem_pin_kind = watch->mem_pin.kind;
+	sample->mem_pin_mhz = watch->mem_pin.core_mhz;
 	sample->level = MAX(watch->found.value[KNOB_LEVEL], GPUCLOCK_UNKNOWN);
 	sample->power_cap_mw = MAX(watch->found.value[KNOB_POWER_CAP_MW], GPUCLOCK_UNKNOWN);
 	/* NVIDIA has a bit of its own for this, which we pass on as it is. */

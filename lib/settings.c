@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "error.h"
+#include "parse.h"
 #include "request.h"
 
 #define MAX_SETTINGS 32
@@ -13,7 +14,7 @@ struct gpuclock_settings {
 	size_t count;
 	struct {
 		char name[24];
-		char value[256];
+		char value[VALUE_TEXT_SIZE];
 	} items[MAX_SETTINGS];
 };
 

@@ -259,8 +259,8 @@ static json_t *json_time(const struct compared_run runs[2])
 
 static json_t *json_compared_run(const struct compared_run *run)
 {
-	static const char *const keys[] = { "host",	  "started",	 "verdict", "reason",
-					    "duration_s", "exit_status", "complete" };
+	static const char *const keys[] = { "host",	  "started",	 "verdict",  "reason",
+					    "duration_s", "exit_status", "complete", "loss" };
 	json_t *object = json_pack("{s:o}", "record", json_text(run->record.name));
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)

@@ -56,6 +56,15 @@ static void print_number_cell(const json_t *object, const char *key, const char 
 		fputs("<td class=\"number\">&ndash;</td>", out);
 }
 
+static void print_loss_cell(const json_t *result, FILE *out)
+{
+	if (json_is_number(json_object_get(result, "loss")))
+		fprintf(out, "<td class=\"number\">%.1f %%</td>",
+			json_number_at(result, "loss") * 100);
+	else
+		print_number_cell(result, "loss", "", out);
+}
+
 static void print_headline(const json_t *summary, FILE *out)
 {
 	const char *verdict = json_text_at(summary, "verdict");
@@ -136,7 +145,7 @@ static void print_row(const struct writer *writer, const struct record *record,
 
 	if (!plot->gpu && writer->page->num_records > 1) {
 		fputs("<tr class=\"node\">", out);
-		print_node_name(record, "th colspan=\"10\"", out);
+		print_node_name(record, "th colspan=\"13\"", out);
 	}
 
 	fprintf(out, "<tr%s><td><a href=\"#charts%zu\">GPU %.0f</a>",
@@ -148,8 +157,11 @@ static void print_row(const struct writer *writer, const struct record *record,
 	fputs("<td>", out);
 	plot_thumbnail(plot, out);
 	print_number_cell(core, "min", "", out);
+	print_number_cell(core, "p5", "", out);
+	print_number_cell(core, "mean", "", out);
 	print_number_cell(core, "median", "", out);
 	print_number_cell(core, "max", "", out);
+	print_loss_cell(gpu, out);
 	print_number_cell(gpu, "power_w", " W", out);
 	print_number_cell(gpu, "temperature_c", " &deg;C", out);
 	print_element("td class=\"why\"", json_text_at(gpu, "reason"), out);
@@ -296,7 +308,8 @@ static void print_gpus(const struct writer *writer)
 	FILE *out = writer->out;
 
 	fputs("<div class=\"scroll\"><table><tr><th>GPU<th>PCI<th>Verdict<th>Clock over time"
-	      "<th class=\"number\">Min MHz<th class=\"number\">Median<th class=\"number\">Max"
+	      "<th class=\"number\">Min MHz<th class=\"number\">5th pct.<th class=\"number\">Mean"
+	      "<th class=\"number\">Median<th class=\"number\">Max<th class=\"number\">Loss"
 	      "<th class=\"number\">Power<th class=\"number\">Hottest<th>Why\n",
 	      out);
 	print_each_gpu(writer, print_row);

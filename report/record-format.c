@@ -60,6 +60,10 @@ json_t *record_pack_state(size_t gpu, const struct gpuclock_sample *sample)
 	json_put(line, "core_max_mhz", json_number(sample->core_max_mhz));
 	json_put(line, "mem_max_mhz", json_number(sample->mem_max_mhz));
 	json_put(line, "power_cap_mw", json_number(sample->power_cap_mw));
+	if (sample->mem_pin_kind != GPUCLOCK_PIN_NONE) {
+		json_put(line, "mem_pin", json_text(gpuclock_pin_kind_name(sample->mem_pin_kind)));
+		json_put(line, "mem_pin_mhz", json_number(sample->mem_pin_mhz));
+	}
 	return line;
 }
 
@@ -103,6 +107,16 @@ const char *record_unpack_state(const json_t *line, struct gpuclock_sample *samp
 		sample->level = GPUCLOCK_LEVEL_UNKNOWN;
 	if (!gpuclock_mechanism_name(sample->pin.mechanism))
 		sample->pin.mechanism = GPUCLOCK_MECHANISM_NONE;
+
+	sample->mem_pin_kind = GPUCLOCK_PIN_NONE;
+	if (json_object_get(line, "mem_pin")) {
+		FIND_NAME(sample->mem_pin_kind, gpuclock_pin_kind_name,
+			  json_text_at(line, "mem_pin"));
+		if (!gpuclock_pin_kind_name(sample->mem_pin_kind))
+			return "mem_pin";
+		if (!record_get_number(line, "mem_pin_mhz", &sample->mem_pin_mhz))
+			return "mem_pin_mhz";
+	}
 
 	if (!gpuclock_state_name(sample->state))
 		return "state";

@@ -60,8 +60,10 @@ void record_writer_begin(struct record_writer *writer, const json_t *run,
 
 	json_put(header, "run", json_deep_copy(run));
 	json_put(header, "judge",
-		 json_pack("{s:f, s:I, s:o}", "tolerance", opts->tolerance, "warmup_ns",
-			   (json_int_t)opts->warmup_ns, "gpus", gauges));
+		 json_pack("{s:f, s:o, s:I, s:o}", "tolerance", opts->tolerance, "max_loss",
+			   opts->flags & GPUCLOCK_RUN_MAX_LOSS ? json_real(opts->max_loss)
+							       : json_null(),
+			   "warmup_ns", (json_int_t)opts->warmup_ns, "gpus", gauges));
 	json_put(header, "columns", columns);
 	put_line(writer, header, spool_begin);
 }

@@ -19,7 +19,7 @@ void record_writer_add_mark(void *data, enum gpuclock_mark mark, const char *nam
 
 /*
  * Write the header, and then the samples, which are held until now. run is from json_run(), and
- * opts has the run's interval, warm-up and tolerance. The run may be sampling meanwhile.
+ * opts has the run's warm-up, tolerance and maximum loss. The run may be sampling meanwhile.
  */
 void record_writer_begin(struct record_writer *writer, const json_t *run,
 			 const struct gpuclock_selection *selection,

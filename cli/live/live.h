@@ -12,14 +12,11 @@ int take_count(struct cli *cli, const struct cli_option *option, const char *val
 /* A reason in a word or two. */
 const char *reason_label(enum gpuclock_reason reason);
 
-static inline bool is_busy(const struct gpuclock_sample *sample)
-{
-	return sample->load_percent >= BUSY_LOAD_PERCENT;
-}
-
 static inline struct gauge gauge_of(const struct gpuclock_info *info)
 {
-	return (struct gauge){ DEFAULT_TOLERANCE, MAX(info->core_step_mhz, 1), info->traits };
+	return (struct gauge){ .tolerance = DEFAULT_TOLERANCE,
+			       .step_mhz = MAX(info->core_step_mhz, 1),
+			       .traits = info->traits };
 }
 
 #endif

@@ -317,6 +317,7 @@ static const struct cli_option options[] = {
 	{ "max-runs", 0, "N", "give up the search after N runs (6)", take_count, OWN(max_runs) },
 	{ "warmup", 0, "TIME", "leave the start of each run out", take_warmup, OWN(run.warmup_ns) },
 	{ "interval", 0, "TIME", "between samples (100ms)", take_interval, OWN(run.interval_ns) },
+	{ "max-loss", 0, "N%", MAX_LOSS_HELP, take_max_loss, OWN(run) },
 	{ 0 },
 };
 

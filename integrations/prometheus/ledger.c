@@ -15,7 +15,8 @@ static int open_judge(const struct ledger *ledger, int64_t start_ns, struct gpuc
 
 	gpuclock_judge_describe_gpu(*judge, 0, ledger->info->traits, ledger->info->core_step_mhz);
 	gpuclock_judge_set_start(*judge, start_ns);
-	return 0;
+	/* A total takes in all throttling, however little it cost. */
+	return gpuclock_judge_set_max_loss(*judge, 0, NULL);
 }
 
 static void close_window(struct ledger *ledger)

@@ -165,7 +165,7 @@ int step_record(struct step *step, spank_t spank, const char *dir, struct gpuclo
 static void print_verdict(const struct step *step, const struct gpuclock_result *result)
 {
 	int64_t lowest_mhz = INT64_MAX, highest_mhz = 0;
-	char clocks[64] = "", straggler[64] = "";
+	char clocks[128] = "", straggler[64] = "";
 
 	for (size_t i = 0; i < result->num_gpus; i++) {
 		int64_t median_mhz = result->gpus[i]->core_median_mhz;
@@ -176,8 +176,9 @@ static void print_verdict(const struct step *step, const struct gpuclock_result 
 		}
 	}
 	if (highest_mhz)
-		snprintf(clocks, sizeof(clocks), " at %" PRId64 "-%" PRId64 " MHz", lowest_mhz,
-			 highest_mhz);
+		snprintf(clocks, sizeof(clocks),
+			 " at %" PRId64 "-%" PRId64 " MHz, which cost at most %.1f %%", lowest_mhz,
+			 highest_mhz, result->loss * 100);
 	if (result->straggler != GPUCLOCK_UNKNOWN) {
 		const struct gpuclock_device *dev = step->selection->devices[result->straggler];
 

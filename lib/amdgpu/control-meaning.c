@@ -106,14 +106,15 @@ uint32_t amdgpu_theirs(const struct gpuclock_device *dev, uint32_t changed,
 	return changed | BIT(KNOB_LEVEL);
 }
 
-static void describe_mask(const struct gpuclock_device *dev, int64_t mask, struct gpuclock_pin *pin)
+static void describe_mask(const struct gpuclock_device *dev, enum clock clock, int64_t mask,
+			  struct gpuclock_pin *pin)
 {
 	int top_row = 63 - __builtin_clzll(mask);
 	struct clock_table table;
 
 	pin->kind = GPUCLOCK_PIN_LEVEL;
 	pin->mechanism = GPUCLOCK_MECHANISM_CLOCK_LEVEL;
-	if (amdgpu_read_clock_table(dev, CLOCK_SCLK, &table) || (size_t)top_row >= table.num_rows)
+	if (amdgpu_read_clock_table(dev, clock, &table) || (size_t)top_row >= table.num_rows)
 		return;
 
 	pin->core_mhz = table.row_mhz[top_row];
@@ -158,7 +159,7 @@ void amdgpu_describe_pin(const struct gpuclock_device *dev, const struct knobs *
 	} else if (is_fixed_level(level)) {
 		describe_level(dev, knobs, pin);
 	} else if (level == GPUCLOCK_LEVEL_MANUAL && knobs[KNOB_SCLK_MASK] > 0) {
-		describe_mask(dev, knobs[KNOB_SCLK_MASK], pin);
+		describe_mask(dev, CLOCK_SCLK, knobs[KNOB_SCLK_MASK], pin);
 	} else if (max_mhz > 0 && (level == GPUCLOCK_LEVEL_MANUAL || style == STYLE_RADEON) &&
 		   ((claimed & BIT(KNOB_CORE_MAX_MHZ)) || equal_ends ||
 		    max_mhz < dev->info.core_max_mhz ||
@@ -166,6 +167,21 @@ void amdgpu_describe_pin(const struct gpuclock_device *dev, const struct knobs *
 		pin->kind = equal_ends ? GPUCLOCK_PIN_LOCK : GPUCLOCK_PIN_CAP;
 		pin->mechanism = style == STYLE_RADEON ? GPUCLOCK_MECHANISM_OVERDRIVE
 						       : GPUCLOCK_MECHANISM_MANUAL_RANGE;
+		pin->core_mhz = max_mhz;
+	}
+}
+
+void amdgpu_describe_memory_pin(const struct gpuclock_device *dev, const struct knobs *knobs,
+				uint32_t claimed, struct gpuclock_pin *pin)
+{
+	bool is_manual = knobs->value[KNOB_LEVEL] == GPUCLOCK_LEVEL_MANUAL;
+	int64_t max_mhz = knobs->value[KNOB_MEM_MAX_MHZ];
+
+	if (is_manual && knobs->value[KNOB_MCLK_MASK] > 0) {
+		describe_mask(dev, CLOCK_MCLK, knobs->value[KNOB_MCLK_MASK], pin);
+	} else if (max_mhz > 0 && (is_manual || amdgpu_limit_style(dev) == STYLE_RADEON) &&
+		   ((claimed & BIT(KNOB_MEM_MAX_MHZ)) || max_mhz < dev->info.mem_max_mhz)) {
+		pin->kind = GPUCLOCK_PIN_CAP;
 		pin->core_mhz = max_mhz;
 	}
 }

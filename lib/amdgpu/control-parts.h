@@ -67,6 +67,8 @@ void amdgpu_hold_under(const struct gpuclock_device *dev, const struct knobs *ce
 		       struct knobs *knobs);
 uint32_t amdgpu_theirs(const struct gpuclock_device *dev, uint32_t changed,
 		       const struct knobs *found);
+void amdgpu_describe_memory_pin(const struct gpuclock_device *dev, const struct knobs *knobs,
+				uint32_t claimed, struct gpuclock_pin *pin);
 void amdgpu_describe_pin(const struct gpuclock_device *dev, const struct knobs *have,
 			 uint32_t claimed, struct gpuclock_pin *pin);
 

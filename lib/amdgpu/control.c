@@ -362,6 +362,7 @@ const struct control_ops amdgpu_control = {
 	.hold_under = amdgpu_hold_under,
 	.theirs = amdgpu_theirs,
 	.describe_pin = amdgpu_describe_pin,
+	.describe_memory_pin = amdgpu_describe_memory_pin,
 	.describe_ptl = amdgpu_describe_ptl,
 	.hold_ptl_off = amdgpu_hold_ptl_off,
 	.end_ptl_hold = amdgpu_end_ptl_hold,

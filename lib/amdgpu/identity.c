@@ -50,7 +50,7 @@ static const struct family {
 	[AMDGPU_FAMILY_MI350] = {
 		.name = "mi350",
 		.label = "Instinct MI350 series",
-		.traits = INSTINCT_TRAITS,
+		.traits = INSTINCT_TRAITS | GPUCLOCK_TRAIT_FALLS_SHORT,
 		.mp1_versions = { IP(13, 0, 12) },
 		.gc_versions = { IP(9, 5, 0) },
 		.device_ids = { 0x75a0, 0x75a3, 0x75a8, 0x75b0, 0x75b3, 0x75b8 },

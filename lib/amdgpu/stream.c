@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "stream.h"
 #include "causes.h"
+#include "judge/judge.h"
 #include "residency.h"
 
 #define IDLE_PERCENT 1
@@ -18,13 +19,15 @@ static bool is_positive(int64_t value)
 	return value > 0 && value <= MAX_READING;
 }
 
-static int64_t mean_clock(const int64_t mhz[METRICS_MAX_XCCS], int64_t at_least_mhz)
+/* Of the dies whose figure is at least this. */
+static int64_t mean_clock(const struct gpu_metrics *metrics, const int64_t figure[METRICS_MAX_XCCS],
+			  int64_t at_least)
 {
 	int64_t sum = 0, count = 0;
 
 	for (size_t i = 0; i < METRICS_MAX_XCCS; i++) {
-		if (mhz[i] >= at_least_mhz) {
-			sum += mhz[i];
+		if (figure[i] >= at_least && metrics->core_mhz[i] >= 0) {
+			sum += metrics->core_mhz[i];
 			count++;
 		}
 	}
@@ -42,9 +45,11 @@ static int64_t core_mhz(const struct gpu_metrics *metrics, int64_t load_percent)
 	if (mhz > 0 || (mhz == 0 && load_percent <= IDLE_PERCENT))
 		return mhz;
 
-	mhz = mean_clock(metrics->core_mhz, DEEP_SLEEP_MHZ);
+	mhz = mean_clock(metrics, metrics->xcc_activity_percent, BUSY_LOAD_PERCENT);
 	if (mhz == GPUCLOCK_UNKNOWN)
-		mhz = mean_clock(metrics->core_mhz, 0);
+		mhz = mean_clock(metrics, metrics->core_mhz, DEEP_SLEEP_MHZ);
+	if (mhz == GPUCLOCK_UNKNOWN)
+		mhz = mean_clock(metrics, metrics->core_mhz, 0);
 	return mhz == GPUCLOCK_UNKNOWN ? metrics->average_core_mhz : mhz;
 }
 
@@ -160,6 +165,8 @@ void metrics_stream_add(struct metrics_stream *stream, const struct gpu_metrics 
 			struct gpuclock_sample *sample)
 {
 	bool fresh = is_fresh(stream, metrics);
+	bool die_is_busy =
+		mean_clock(metrics, metrics->xcc_activity_percent, BUSY_LOAD_PERCENT) >= 0;
 	bool idle;
 
 	sample->load_percent = load_percent(stream, metrics);
@@ -170,7 +177,11 @@ void metrics_stream_add(struct metrics_stream *stream, const struct gpu_metrics 
 	sample->energy_uj = energy_uj(metrics, stream->family);
 	sample->temperature_mc = temperature_mc(metrics);
 
-	idle = sample->load_percent != GPUCLOCK_UNKNOWN && sample->load_percent <= IDLE_PERCENT;
+	if (die_is_busy && sample->load_percent < BUSY_LOAD_PERCENT)
+		sample->flags |= GPUCLOCK_SAMPLE_DIE_BUSY;
+
+	idle = !die_is_busy && sample->load_percent != GPUCLOCK_UNKNOWN &&
+	       sample->load_percent <= IDLE_PERCENT;
 	stream->stuck_causes |= residency_find_stuck(metrics, idle);
 	residency_fill(fresh && stream->has_last ? &stream->last : NULL, metrics,
 		       stream->stuck_causes, sample);

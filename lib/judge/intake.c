@@ -1,20 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 #include "intake.h"
 
-#define SETTINGS_FLAGS                                                                             \
-	(GPUCLOCK_SAMPLE_CHANGED | GPUCLOCK_SAMPLE_UNEXPECTED | GPUCLOCK_SAMPLE_POWER_CEILING)
+#define IDLE_LOAD_PERCENT 1
+#define POWER_CAP BIT(GPUCLOCK_REASON_SW_POWER_CAP)
 
 static void find_causes(const struct intake *intake, const struct gpuclock_sample *sample,
 			struct reading *reading)
 {
-	const uint32_t power = BIT(GPUCLOCK_REASON_SW_POWER_CAP);
+	struct clock_reading *core = &reading->clocks[JUDGED_CORE];
 	bool exact = intake->gauge.traits & GPUCLOCK_TRAIT_EXACT_COUNTERS;
 	uint32_t bits = MAX(sample->throttle_reasons, 0), ignored = intake->stuck;
 
 	reading->has_throttle_data = sample->throttle_reasons >= 0 && !intake->stuck;
-	/* NVIDIA sets the idle bit under light load too, and the power bit on idle GPUs. */
-	if (bits & BIT(GPUCLOCK_REASON_GPU_IDLE))
-		ignored |= power;
+	/*
+	 * NVIDIA sets the idle bit under light load too, and the power bit on idle GPUs. Its power
+	 * counter rises on healthy ones, so without the bit it needs a sure reference to go by.
+	 */
+	if ((bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) ||
+	    (!exact && !(bits & POWER_CAP) && !core->reference_mhz))
+		ignored |= POWER_CAP;
 
 	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
 		double share = MIN(sample->reason_share[reason], 1);
@@ -27,12 +31,25 @@ static void find_causes(const struct intake *intake, const struct gpuclock_sampl
 		if (counted && exact)
 			bit = false;
 		if (bit || share > intake->gauge.tolerance)
-			reading->causes |= BIT(reason);
+			core->causes |= BIT(reason);
 		reading->counted |= counted ? BIT(reason) : 0;
 		reading->share[reason] = (float)(share > 0 ? share : bit);
 	}
-	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !reading->causes;
-	reading->only_power_counter = !exact && reading->causes == power && !(bits & power);
+	/* A power cap is met by slowing the core. */
+	reading->clocks[JUDGED_MEMORY].causes = core->causes & ~POWER_CAP;
+	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !core->causes;
+	/* On AMD the bit only repeats the pin. */
+	reading->has_application_clocks =
+		(bits & BIT(GPUCLOCK_REASON_APPLICATIONS_CLOCKS_SETTING)) &&
+		(core->pin.kind == GPUCLOCK_PIN_NONE ||
+		 core->pin.mechanism == GPUCLOCK_MECHANISM_LOCKED_CLOCKS);
+}
+
+static int64_t known_reference_mhz(const struct gauge *gauge, const struct gpuclock_sample *sample)
+{
+	if (sample->pin.kind != GPUCLOCK_PIN_NONE)
+		return MAX(sample->pin.core_mhz, 0);
+	return (gauge->traits & GPUCLOCK_TRAIT_RUNS_AT_MAX) ? MAX(sample->core_max_mhz, 0) : 0;
 }
 
 /* A gap in the samples, as after Ctrl-Z, must not let one reading stand for all of it. */
@@ -64,15 +81,23 @@ static void add_busy(struct intake *intake, const struct gpuclock_sample *sample
 	struct reading reading = {
 		.time_ns = sample->time_ns,
 		.weight_ns = weight_ns,
-		.core_mhz = sample->core_mhz,
+		.clocks[JUDGED_CORE] = { .mhz = sample->core_mhz,
+					 .reference_mhz =
+						 known_reference_mhz(&intake->gauge, sample),
+					 .pin = sample->pin },
 		.core_max_mhz = sample->core_max_mhz,
 		.load_percent = sample->load_percent,
 		.power_mw = sample->power_mw,
 		.temperature_mc = sample->temperature_mc,
-		.pin = sample->pin,
 		.num_tallies = num_tallies,
 	};
 
+	if (sample->mem_pin_kind != GPUCLOCK_PIN_NONE && sample->mem_pin_mhz > 0)
+		reading.clocks[JUDGED_MEMORY] = (struct clock_reading){
+			.mhz = MAX(sample->mem_mhz, 0),
+			.reference_mhz = sample->mem_pin_mhz,
+			.pin.kind = sample->mem_pin_kind,
+		};
 	for (size_t i = 0; i < num_tallies; i++)
 		reading.tallies[i] = tallies[i];
 	find_causes(intake, sample, &reading);
@@ -84,11 +109,11 @@ static void note_sample(const struct intake *intake, const struct gpuclock_sampl
 {
 	bool active = sample->state == GPUCLOCK_STATE_ACTIVE;
 
-	tally->flags |= sample->flags & SETTINGS_FLAGS;
+	tally->flags |= sample->flags;
 	tally->lost |= sample->state == GPUCLOCK_STATE_LOST;
 	tally->lacked_load |= active && sample->load_percent < 0 && sample->core_mhz >= 0;
-	tally->worked |= sample->load_percent >= BUSY_LOAD_PERCENT;
-	tally->seen_idle |= usable && sample->load_percent < BUSY_LOAD_PERCENT;
+	tally->worked |= is_busy(sample);
+	tally->seen_idle |= usable && !is_busy(sample);
 	tally->blind |= !usable && intake->unusable_in_a_row >= UNUSABLE_FOR_BLIND &&
 			sample->time_ns - intake->last_usable_ns >= BLIND_NS;
 	if (!tally->readings && active)
@@ -104,7 +129,7 @@ void intake_add(struct intake *intake, const struct gpuclock_sample *sample,
 		struct tally *const *tallies, size_t num_tallies)
 {
 	bool asleep = sample->state == GPUCLOCK_STATE_SUSPENDED;
-	bool busy = sample->load_percent >= BUSY_LOAD_PERCENT;
+	bool busy = is_busy(sample);
 	/* No GPU works at 0 MHz: one that says so has no reading. */
 	bool usable =
 		asleep || (sample->state == GPUCLOCK_STATE_ACTIVE && sample->load_percent >= 0 &&
@@ -126,11 +151,14 @@ void intake_add(struct intake *intake, const struct gpuclock_sample *sample,
 		return;
 
 	weight_ns = weigh(intake, sample->time_ns);
+	for (size_t i = 0; !busy && sample->load_percent > IDLE_LOAD_PERCENT && i < num_tallies;
+	     i++)
+		tallies[i]->light_work_ns += weight_ns;
 	if (!busy)
 		add_idle(intake, sample);
 	else if (sample->flags & GPUCLOCK_SAMPLE_SETTLING)
 		stretch_end(&intake->stretch, &intake->gauge);
 	else
 		add_busy(intake, sample, weight_ns, tallies, num_tallies);
-	intake->was_idle = sample->load_percent <= 1;
+	intake->was_idle = sample->load_percent <= IDLE_LOAD_PERCENT;
 }

@@ -73,6 +73,26 @@ void gpuclock_judge_describe_gpu(struct gpuclock_judge *judge, size_t gpu, uint3
 	judge->intakes[gpu].gauge.step_mhz = core_step_mhz;
 }
 
+void gpuclock_judge_describe_model(struct gpuclock_judge *judge, size_t gpu, const char *name)
+{
+	if (gpu < judge->num_gpus)
+		snprintf(judge->intakes[gpu].gauge.model, sizeof(judge->intakes->gauge.model), "%s",
+			 name);
+}
+
+int gpuclock_judge_set_max_loss(struct gpuclock_judge *judge, double share,
+				struct gpuclock_error *err)
+{
+	if (!(share >= 0 && share <= 1))
+		return fail(err, -EINVAL, "the maximum loss must lie between 0 and 100 %%");
+
+	for (size_t gpu = 0; gpu < judge->num_gpus; gpu++) {
+		judge->intakes[gpu].gauge.has_max_loss = true;
+		judge->intakes[gpu].gauge.max_loss = share;
+	}
+	return 0;
+}
+
 void gpuclock_judge_set_start(struct gpuclock_judge *judge, int64_t time_ns)
 {
 	judge->start_ns = time_ns;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Samples pass through a stretch, which tells work from its edges, into tallies,
- * which give verdicts. docs/verdicts.md gives the reason for each threshold.
+ * Samples pass through a stretch, which marks the edges of work, into tallies. Those give the
+ * size of an effect, and that a verdict. docs/verdicts.md gives the reason for each threshold.
  */
 #ifndef GPUCLOCK_JUDGE_H
 #define GPUCLOCK_JUDGE_H
@@ -10,10 +10,14 @@
 #include "util.h"
 
 #define DEFAULT_TOLERANCE 0.01
+#define DEFAULT_MAX_DEVIATION 0.005
+#define MAX_SPREAD 0.10
 #define BUSY_LOAD_PERCENT 10
 #define READINGS_FOR_STEADY 10
-#define RAMP_NS NS_PER_S
-#define LOAD_LAG_NS NS_PER_S
+#define READINGS_FOR_EPISODE 3
+#define EPISODE_NS NS_PER_S
+/* Just short of a second, so that samples a second apart are never both within it. */
+#define RAMP_NS (950 * NS_PER_MS)
 #define BLIND_NS (2 * NS_PER_S)
 /* With a long --interval, one repeated sample can span BLIND_NS by itself. */
 #define UNUSABLE_FOR_BLIND 3
@@ -21,13 +25,16 @@
 
 #define MAX_OPEN_REGIONS 16
 #define MAX_PENDING 256
-#define HISTOGRAM_MHZ 4096
+#define NUM_SLICES 14
 
 /* How one GPU is measured. */
 struct gauge {
 	double tolerance;
 	int64_t step_mhz;
 	uint32_t traits;
+	bool has_max_loss; /* It replaces DEFAULT_MAX_DEVIATION, and episodes do not count. */
+	double max_loss;
+	char model[96];
 };
 
 static inline bool is_below(const struct gauge *gauge, int64_t mhz, int64_t reference_mhz)
@@ -41,24 +48,66 @@ static inline bool is_above(const struct gauge *gauge, int64_t mhz, int64_t refe
 	return is_below(gauge, 2 * reference_mhz - mhz, reference_mhz);
 }
 
+static inline bool is_off(const struct gauge *gauge, int64_t mhz, int64_t reference_mhz)
+{
+	return is_below(gauge, mhz, reference_mhz) || is_above(gauge, mhz, reference_mhz);
+}
+
+static inline bool is_busy(const struct gpuclock_sample *sample)
+{
+	return sample->load_percent >= BUSY_LOAD_PERCENT ||
+	       (sample->flags & GPUCLOCK_SAMPLE_DIE_BUSY);
+}
+
+enum judged_clock {
+	JUDGED_CORE,
+	JUDGED_MEMORY,
+	NUM_JUDGED_CLOCKS
+};
+
+struct clock_reading {
+	int64_t mhz;	       /* 0 for a memory clock that is not pinned. */
+	int64_t reference_mhz; /* 0 if only the run's own clocks can give one. */
+	struct gpuclock_pin pin;
+	uint32_t causes; /* The hardware reasons that show with it. */
+};
+
 /* A fresh sample of a busy GPU. */
 struct reading {
-	int64_t time_ns;
-	int64_t weight_ns;
-	int64_t core_mhz;
-	int64_t core_max_mhz;
-	int64_t load_percent;
-	int64_t power_mw;
-	int64_t temperature_mc;
-	struct gpuclock_pin pin;
-	bool has_throttle_data;
-	uint32_t causes;	 /* The hardware reasons that it shows. */
-	uint32_t counted;	 /* The reasons whose share comes from a counter. */
-	bool only_power_counter; /* Its one cause is a counter that also rises on healthy GPUs. */
-	bool at_edge;		 /* Work was starting or ending, which excuses a low clock. */
+	int64_t serial; /* Consecutive only within unbroken work. */
+	int64_t time_ns, weight_ns;
+	struct clock_reading clocks[NUM_JUDGED_CLOCKS];
+	int64_t core_max_mhz, load_percent, power_mw, temperature_mc;
+	bool has_throttle_data, has_application_clocks;
+	bool at_edge;	  /* Work was starting, pausing or ending. */
+	uint32_t counted; /* The reasons whose share comes from a counter. */
 	float share[GPUCLOCK_NUM_REASONS];
 	size_t num_tallies;
 	struct tally *tallies[MAX_OPEN_REGIONS + 1];
+};
+
+/* A few readings in a row. */
+struct slice {
+	int64_t readings, with_cause, ns, min_mhz, max_mhz;
+};
+
+/*
+ * What one clock did. Where its reference changes, as between inner runs, readings are scaled
+ * to the first one.
+ */
+struct clock_tally {
+	struct clock_reading last;
+	int64_t first_reference_mhz;
+	bool reference_varied, out_of_memory;
+	size_t num_bins;
+	struct bin *bins;
+	int edges_with_cause;
+	int64_t lowest_with_mhz[GPUCLOCK_NUM_REASONS]; /* Under each cause; 0 for never. */
+
+	int64_t last_serial;
+	struct slice slices[NUM_SLICES]; /* The newest first. */
+	/* The extremes that it kept to for as long as an episode takes; 0 for never. */
+	int64_t stayed_above_mhz, stayed_below_mhz, partly_caused_below_mhz, caused_below_mhz;
 };
 
 /* All that is known of one GPU in one part of a run. */
@@ -67,40 +116,41 @@ struct tally {
 	uint32_t flags;
 	bool worked, seen_idle, lost, blind, lacked_load;
 	bool has_energy;
-	int64_t energy_uj;
+	int64_t energy_uj, light_work_ns;
 	struct gpuclock_pin pin;
 
 	/* Of readings */
-	int64_t readings;
-	int64_t busy_ns;
+	int64_t readings, with_throttle_data, with_application_clocks;
+	int64_t busy_ns, core_max_mhz;
 	double power_mw_ns, powered_ns;
 	int64_t temperature_max_mc;
 	bool has_temperature;
-	int64_t with_throttle_data;
-	int64_t reference_mhz; /* 0 if only the run's own clocks can give one. */
-	int64_t core_max_mhz;
-	int64_t best_free_mhz;
-	bool was_free_inside; /* Not only at an edge. */
-	bool pin_varied, off_pin, above_cap, clock_ceiling;
-	uint32_t slowed_by;			       /* Shown below a known reference. */
-	int64_t lowest_with_mhz[GPUCLOCK_NUM_REASONS]; /* Shown without one; 0 for never. */
 	double shown_ns[GPUCLOCK_NUM_REASONS];
 	double counted_ns[GPUCLOCK_NUM_REASONS];
 	uint32_t let_go; /* Counters that were below STUCK_SHARE at least once. */
-	uint32_t inner[HISTOGRAM_MHZ];
-	uint32_t edge[HISTOGRAM_MHZ];
+	struct clock_tally clocks[NUM_JUDGED_CLOCKS];
 };
 
-/* An unbroken run of readings, held back until it is known whether they are at its edge. */
+/* Unbroken work. Its readings are held back until it is known whether they are at its edge. */
 struct stretch {
-	int64_t start_ns;
-	bool ramp_done;
-	bool has_fallen;     /* The clock has, so it is past its ramp whatever the time. */
-	int64_t forgiven_ns; /* Of ramps that stood still with a cause, over all stretches. */
-	int64_t peak_load_percent;
-	int64_t counted_mhz; /* The last reading that has left. */
-	size_t num_pending;
+	int64_t serial;
+	size_t length, num_pending;
+	bool after_gap;
 	struct reading pending[MAX_PENDING];
+};
+
+/* How far one clock was from where it should be. Edges that differ from the rest are left out. */
+struct effect {
+	int64_t readings, strays;
+	int64_t min_mhz, p5_mhz, median_mhz, mean_mhz, max_mhz;
+	int64_t reference_mhz;
+	bool reference_is_own; /* It is only the best that this run showed. */
+	bool lacks_reference;  /* Not even that: a cause showed throughout. */
+	double loss, deviation;
+	uint32_t causes;     /* Those that made it deviate too much. */
+	bool is_uneven;	     /* It deviated too much with no cause. */
+	double shortfall;    /* Of the typical clock, if causes explain less than half the run. */
+	double seen_dips_ns; /* The time that readings showed a cause and a clock below that. */
 };
 
 /* judge.c */
@@ -111,7 +161,14 @@ void stretch_add(struct stretch *stretch, const struct gauge *gauge, const struc
 void stretch_end(struct stretch *stretch, const struct gauge *gauge);
 
 /* tally.c */
-void tally_add(struct tally *tally, const struct gauge *gauge, const struct reading *reading);
+void tally_add(struct tally *tally, const struct reading *reading);
+void tally_release(struct tally *tally);
+
+/* effect.c */
+void clock_add(struct clock_tally *tally, const struct reading *reading,
+	       const struct clock_reading *clock);
+struct effect clock_measure(const struct clock_tally *tally, const struct gauge *gauge,
+			    int64_t max_mhz);
 
 /* verdict.c */
 #define REASON_SIZE 320
@@ -124,5 +181,7 @@ struct ruling {
 };
 
 void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *ruling);
+/* Make the GPU unsteady if it lay too far below the fastest of its kind. */
+void rule_on_spread(struct ruling *ruling, const struct gauge *gauge, int64_t fastest_mhz);
 
 #endif

@@ -6,7 +6,6 @@
 
 struct part *part_new(size_t num_gpus)
 {
-	/* Mostly histograms, of which only the pages that are used cost memory. */
 	struct part *part = calloc(1, sizeof(*part) + num_gpus * sizeof(struct gpu_part));
 
 	if (!part)
@@ -28,8 +27,14 @@ struct part *part_new(size_t num_gpus)
 
 void part_free(struct part *part)
 {
-	if (part)
-		free(part->gpu_results);
+	if (!part)
+		return;
+
+	for (size_t gpu = 0; gpu < part->result.num_gpus; gpu++) {
+		tally_release(&part->gpus[gpu].own);
+		tally_release(&part->gpus[gpu].nested);
+	}
+	free(part->gpu_results);
 	free(part);
 }
 
@@ -39,6 +44,7 @@ void part_rule_on_gpu(struct part *part, size_t index, const struct gauge *gauge
 	struct gpuclock_gpu_result *result = &gpu->ruling.result;
 	struct gpuclock_pin own_pin;
 
+	gpu->gauge = gauge;
 	rule(&gpu->own, gauge, &gpu->ruling);
 	own_pin = result->pin;
 
@@ -47,11 +53,35 @@ void part_rule_on_gpu(struct part *part, size_t index, const struct gauge *gauge
 	    !gpu->own.lost && !gpu->own.blind && gpu->nested.readings > gpu->own.readings) {
 		gpu->nested.flags |= gpu->own.flags;
 		rule(&gpu->nested, gauge, &gpu->ruling);
-		if (gpu->nested.pin_varied)
+		if (gpu->nested.clocks[JUDGED_CORE].reference_varied)
 			result->pin = own_pin;
 	}
 	if (gpu->own.has_energy || gpu->nested.has_energy)
 		result->energy_uj = gpu->own.energy_uj + gpu->nested.energy_uj;
+}
+
+/* Of one model and one pin, and both measured well enough to be set against each other. */
+static bool are_peers(const struct gpu_part *a, const struct gpu_part *b)
+{
+	const struct gpuclock_gpu_result *of_a = &a->ruling.result, *of_b = &b->ruling.result;
+
+	return MIN(of_a->readings, of_b->readings) >= READINGS_FOR_STEADY &&
+	       of_a->pin.kind == of_b->pin.kind && of_a->pin.core_mhz == of_b->pin.core_mhz &&
+	       streq(a->gauge->model, b->gauge->model) && a->gauge->traits == b->gauge->traits &&
+	       a->own.core_max_mhz == b->own.core_max_mhz && !a->nested.readings &&
+	       !b->nested.readings;
+}
+
+static void compare_with_peers(const struct part *part, struct gpu_part *gpu)
+{
+	int64_t fastest_mhz = 0;
+
+	for (size_t i = 0; i < part->result.num_gpus; i++) {
+		if (are_peers(gpu, &part->gpus[i]))
+			fastest_mhz = MAX(fastest_mhz, part->result.gpus[i]->core_median_mhz);
+	}
+	if (fastest_mhz)
+		rule_on_spread(&gpu->ruling, gpu->gauge, fastest_mhz);
 }
 
 static void compare_gpus(struct part *part)
@@ -61,15 +91,18 @@ static void compare_gpus(struct part *part)
 
 	part->straggler_mhz = INT64_MAX;
 	result->straggler = GPUCLOCK_UNKNOWN;
+	result->loss = GPUCLOCK_UNKNOWN;
 	for (size_t i = 0; i < result->num_gpus; i++) {
 		const struct gpuclock_gpu_result *gpu = result->gpus[i];
 
 		if (gpu->core_median_mhz <= 0)
 			continue;
 
+		compare_with_peers(part, &part->gpus[i]);
+		result->loss = MAX(result->loss, gpu->loss);
 		slowest_mhz = MIN(slowest_mhz, gpu->core_median_mhz);
 		fastest_mhz = MAX(fastest_mhz, gpu->core_median_mhz);
-		if (gpu->verdict == GPUCLOCK_VERDICT_THROTTLED &&
+		if ((gpu->verdict >= GPUCLOCK_VERDICT_UNSTEADY || gpu->low_without_throttle_data) &&
 		    gpu->core_median_mhz < part->straggler_mhz) {
 			part->straggler_mhz = gpu->core_median_mhz;
 			result->straggler = (int64_t)i;
@@ -82,30 +115,45 @@ static void compare_gpus(struct part *part)
 void part_conclude(struct part *part)
 {
 	struct gpuclock_result *result = &part->result;
-	const char *reason = result->num_gpus ? "no GPU did any work" : "there is no GPU";
+	const char *reason = "";
 
 	compare_gpus(part);
 	result->verdict = GPUCLOCK_VERDICT_IDLE;
 	for (size_t i = 0; i < result->num_gpus; i++) {
-		if (result->gpus[i]->verdict > result->verdict || (int64_t)i == result->straggler) {
-			result->verdict = result->gpus[i]->verdict;
-			reason = result->gpus[i]->reason;
+		const struct gpuclock_gpu_result *gpu = result->gpus[i];
+
+		if (gpu->verdict > result->verdict ||
+		    (gpu->verdict == result->verdict &&
+		     ((int64_t)i == result->straggler || !reason[0]))) {
+			result->verdict = gpu->verdict;
+			reason = gpu->reason;
 		}
 	}
 
-	if (result->verdict == GPUCLOCK_VERDICT_IDLE)
-		result->verdict = GPUCLOCK_VERDICT_UNKNOWN;
 	snprintf(part->reason, sizeof(part->reason), "%s", reason);
+	if (result->verdict != GPUCLOCK_VERDICT_IDLE)
+		return;
+
+	result->verdict = GPUCLOCK_VERDICT_UNKNOWN;
+	snprintf(part->reason, sizeof(part->reason), "%s%s",
+		 !result->num_gpus ? "there is no GPU"
+		 : reason[0]	   ? "no GPU was busy; "
+				   : "no GPU did any work",
+		 reason);
 }
 
 void part_inherit(struct part *part, const struct part *region, bool first)
 {
+	bool is_slower = first || region->straggler_mhz < part->straggler_mhz;
+
 	for (size_t i = 0; i < part->result.num_gpus; i++) {
 		const struct ruling *from = &region->gpus[i].ruling;
 		struct ruling *to = &part->gpus[i].ruling;
 
 		if (first || from->result.verdict > to->result.verdict) {
 			to->result.verdict = from->result.verdict;
+			to->result.low_without_throttle_data =
+				from->result.low_without_throttle_data;
 			memcpy(to->reason, from->reason, sizeof(to->reason));
 			memcpy(to->result.cause_share, from->result.cause_share,
 			       sizeof(to->result.cause_share));
@@ -115,13 +163,15 @@ void part_inherit(struct part *part, const struct part *region, bool first)
 	/* GPUs are compared within a region: their medians over all may fall in different ones. */
 	if (first || region->result.spread > part->result.spread)
 		part->result.spread = region->result.spread;
+	if (is_slower) {
+		part->result.straggler = region->result.straggler;
+		part->straggler_mhz = region->straggler_mhz;
+	}
 	if (!first && region->result.verdict <= part->result.verdict &&
-	    region->straggler_mhz >= part->straggler_mhz)
+	    !(is_slower && region->result.verdict == part->result.verdict))
 		return;
 
 	part->result.verdict = region->result.verdict;
-	part->result.straggler = region->result.straggler;
-	part->straggler_mhz = region->straggler_mhz;
 	part->reason[0] = '\0';
 	if (region->reason[0])
 		snprintf(part->reason, sizeof(part->reason), "in '%s': %s", region->name,

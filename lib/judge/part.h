@@ -6,6 +6,7 @@
 #include "judge.h"
 
 struct gpu_part {
+	const struct gauge *gauge; /* Once it has been ruled on. */
 	struct tally own;
 	struct tally nested; /* While an inner run held the GPU. */
 	struct ruling ruling;

@@ -6,6 +6,16 @@
 
 #include "judge.h"
 
+/* How far below its reference an even clock with no cause may lie. */
+#define MAX_SHORTFALL_PINNED 0.10
+#define MAX_SHORTFALL_LOOSE_CAP 0.25
+#define MAX_SHORTFALL_UNPINNED 0.50
+/* No GPU of today works this slowly unless it is pinned there. */
+#define STALLED_MHZ 200
+
+/* The arguments of "%.*f %%" for a share: "2.4 %", "27 %". */
+#define PERCENT(share) (share) < 0.0995, (share)*100
+
 static const char *const cause_words[GPUCLOCK_NUM_REASONS] = {
 	[GPUCLOCK_REASON_SW_POWER_CAP] = "power cap",
 	[GPUCLOCK_REASON_HW_SLOWDOWN] = "hardware slowdown",
@@ -13,14 +23,6 @@ static const char *const cause_words[GPUCLOCK_NUM_REASONS] = {
 	[GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN] = "temperature",
 	[GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN] = "overheating",
 	[GPUCLOCK_REASON_HW_POWER_BRAKE_SLOWDOWN] = "power brake",
-};
-
-/* A tally's clocks, less those that an edge excuses. */
-struct clocks {
-	const struct tally *tally;
-	int64_t excused_below_mhz;
-	int64_t count, inner_count;
-	int64_t min_mhz, median_mhz, max_mhz;
 };
 
 PRINTF(2, 3) static void explain(struct ruling *ruling, const char *format, ...)
@@ -38,98 +40,6 @@ PRINTF(2, 3) static void explain(struct ruling *ruling, const char *format, ...)
 	va_end(args);
 }
 
-static int64_t count_at(const struct clocks *clocks, int64_t mhz)
-{
-	return (int64_t)clocks->tally->inner[mhz] +
-	       (mhz >= clocks->excused_below_mhz ? clocks->tally->edge[mhz] : 0);
-}
-
-static void measure(struct clocks *clocks, int64_t excused_below_mhz)
-{
-	int64_t seen = 0;
-
-	clocks->excused_below_mhz = excused_below_mhz;
-	clocks->count = 0;
-	clocks->min_mhz = clocks->median_mhz = clocks->max_mhz = GPUCLOCK_UNKNOWN;
-	for (int64_t mhz = 0; mhz < HISTOGRAM_MHZ; mhz++)
-		clocks->count += count_at(clocks, mhz);
-
-	for (int64_t mhz = 0; seen < clocks->count; mhz++) {
-		if (!count_at(clocks, mhz))
-			continue;
-		if (!seen)
-			clocks->min_mhz = mhz;
-		if (seen * 2 < clocks->count)
-			clocks->median_mhz = mhz;
-		seen += count_at(clocks, mhz);
-		clocks->max_mhz = mhz;
-	}
-}
-
-static void find_clocks(const struct tally *tally, const struct gauge *gauge, struct clocks *clocks)
-{
-	int64_t level_mhz, floor_mhz;
-
-	clocks->tally = tally;
-	measure(clocks, HISTOGRAM_MHZ);
-	clocks->inner_count = clocks->count;
-	level_mhz = clocks->median_mhz;
-	if (!clocks->inner_count) {
-		measure(clocks, 0);
-		level_mhz = clocks->max_mhz;
-	}
-
-	floor_mhz = level_mhz;
-	while (floor_mhz > 0 && !is_below(gauge, floor_mhz - 1, level_mhz))
-		floor_mhz--;
-	measure(clocks, floor_mhz);
-}
-
-/* A low clock on the way to idleness says nothing of how fast the GPU could have run. */
-static bool ran_free(const struct tally *tally, const struct clocks *clocks)
-{
-	return tally->was_free_inside ||
-	       (tally->best_free_mhz && tally->best_free_mhz >= clocks->median_mhz);
-}
-
-static int64_t find_reference(const struct tally *tally, const struct clocks *clocks)
-{
-	if (tally->reference_mhz)
-		return tally->reference_mhz;
-	if (ran_free(tally, clocks))
-		return tally->best_free_mhz;
-	/* A level may hold the clock far below the maximum on purpose. */
-	if (tally->pin.kind == GPUCLOCK_PIN_NONE && tally->core_max_mhz)
-		return MAX(tally->core_max_mhz, clocks->max_mhz);
-	return clocks->max_mhz;
-}
-
-static uint32_t causes_of_deficit(const struct tally *tally, const struct gauge *gauge,
-				  int64_t reference_mhz)
-{
-	uint32_t causes = tally->slowed_by;
-
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		if (tally->lowest_with_mhz[reason] &&
-		    is_below(gauge, tally->lowest_with_mhz[reason], reference_mhz))
-			causes |= BIT(reason);
-	}
-	return causes;
-}
-
-static uint32_t causes_of_dips(const struct tally *tally, const struct gauge *gauge)
-{
-	uint32_t causes = 0;
-
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		if (tally->counted_ns[reason] > gauge->tolerance * (double)tally->busy_ns)
-			causes |= BIT(reason);
-	}
-	if (!(gauge->traits & GPUCLOCK_TRAIT_EXACT_COUNTERS))
-		causes &= ~BIT(GPUCLOCK_REASON_SW_POWER_CAP);
-	return causes & tally->let_go;
-}
-
 static void explain_causes(const struct tally *tally, const char *preface, struct ruling *ruling)
 {
 	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
@@ -145,107 +55,151 @@ static void explain_causes(const struct tally *tally, const char *preface, struc
 	}
 }
 
+/* Counters measure the time under a cause, and the readings should show as much. */
+static uint32_t causes_of_missed_dips(const struct tally *tally, const struct gauge *gauge,
+				      const struct effect *core)
+{
+	double harmless_ns = MAX(gauge->tolerance, gauge->max_loss) * (double)tally->busy_ns;
+	uint32_t causes = 0;
+
+	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+		if (tally->counted_ns[reason] - core->seen_dips_ns > harmless_ns)
+			causes |= BIT(reason);
+	}
+	if (!(gauge->traits & GPUCLOCK_TRAIT_EXACT_COUNTERS))
+		causes &= ~BIT(GPUCLOCK_REASON_SW_POWER_CAP);
+	return causes & tally->let_go;
+}
+
 static bool settings_were_disturbed(const struct tally *tally, struct ruling *ruling)
 {
-	bool ceiling = tally->clock_ceiling || (tally->flags & GPUCLOCK_SAMPLE_POWER_CEILING);
+	bool ceiling = tally->pin.ceiling_mhz > 0 || (tally->flags & GPUCLOCK_SAMPLE_POWER_CEILING);
+	bool repinned = tally->clocks[JUDGED_CORE].reference_varied &&
+			!(tally->flags & GPUCLOCK_SAMPLE_NESTED);
 
 	if (tally->flags & GPUCLOCK_SAMPLE_UNEXPECTED)
 		explain(ruling, "the expected settings were not in force");
-	else if (tally->flags & GPUCLOCK_SAMPLE_CHANGED)
+	else if (repinned || (tally->flags & GPUCLOCK_SAMPLE_CHANGED))
 		explain(ruling, "%s changed the settings during the run",
 			ceiling ? "a ceiling" : "someone");
-	else if (tally->above_cap)
-		explain(ruling, "it ran above its cap, which cannot have been in force");
 	else
 		return false;
 	return true;
 }
 
-static bool clock_was_uneven(const struct tally *tally, const struct gauge *gauge,
-			     const struct clocks *clocks, struct ruling *ruling)
-{
-	const struct gpuclock_pin *pin = &tally->pin;
-	bool wandered = is_below(gauge, clocks->min_mhz, clocks->median_mhz) ||
-			is_above(gauge, clocks->max_mhz, clocks->median_mhz);
-	bool missed = is_below(gauge, clocks->median_mhz, pin->core_mhz) ||
-		      is_above(gauge, clocks->median_mhz, pin->core_mhz);
-	const char *how =
-		tally->with_throttle_data ? "no cause shown" : "no throttle data to say why";
-
-	/* Inner runs may each have had a clock of their own. */
-	if (tally->pin_varied ? tally->off_pin : clocks->count && wandered)
-		explain(ruling,
-			"the clock wandered between %" PRId64 " and %" PRId64 " MHz, with %s",
-			clocks->min_mhz, clocks->max_mhz, how);
-	else if (!tally->pin_varied && pin->kind == GPUCLOCK_PIN_LOCK && missed &&
-		 (clocks->inner_count || clocks->count >= READINGS_FOR_STEADY))
-		explain(ruling, "the clock missed its lock of %" PRId64 " MHz, with %s",
-			pin->core_mhz, how);
-	else
-		return false;
-	return true;
-}
-
-static bool readings_are_lacking(const struct tally *tally, const struct clocks *clocks,
+static bool readings_are_lacking(const struct tally *tally, const struct effect *core,
 				 struct ruling *ruling)
 {
+	double left_out = 1 - (double)core->readings / (double)MAX(tally->readings, 1);
+
 	if (tally->lost)
 		explain(ruling, "the GPU was lost or reset, or a driver hung");
 	else if (tally->lacked_load && !tally->worked)
 		explain(ruling, "it gives no load figure, so work cannot be told from idleness");
-	else if (tally->blind)
+	else if (tally->blind || tally->clocks[JUDGED_CORE].out_of_memory ||
+		 tally->clocks[JUDGED_MEMORY].out_of_memory)
 		explain(ruling, "its readings froze, or were missed for a while");
-	else if (clocks->count < READINGS_FOR_STEADY && (tally->worked || !tally->seen_idle))
+	else if (core->readings < READINGS_FOR_STEADY && (tally->worked || !tally->seen_idle))
 		explain(ruling, "too short: %" PRId64 " fresh busy readings, and %d are needed",
-			clocks->count, READINGS_FOR_STEADY);
-	else if (!clocks->inner_count && clocks->count * 2 < tally->readings)
-		explain(ruling, "its bursts of work were too short for the clock to settle");
+			core->readings, READINGS_FOR_STEADY);
+	else if (tally->worked && left_out > 0.5)
+		explain(ruling,
+			"its bursts of work were too short for the clock to settle: %.*f %% of the "
+			"readings were ramps and gaps",
+			PERCENT(left_out));
+	else if (core->lacks_reference && !ruling->causes)
+		explain(ruling, "a cause showed throughout, and the clock that it should run at is "
+				"unknown");
 	else
 		return false;
 	return true;
 }
 
-/* The clock was even. Was it as high as it should be? */
-static enum gpuclock_verdict rule_on_even_clock(const struct tally *tally,
-						const struct gauge *gauge,
-						const struct clocks *clocks, struct ruling *ruling)
+static double max_shortfall(const struct gpuclock_pin *pin, const struct gauge *gauge)
 {
-	bool has_data = tally->with_throttle_data * 2 > tally->readings;
-	const char *what = tally->pin.kind == GPUCLOCK_PIN_NONE ? "maximum" : "cap";
-
-	if (!tally->reference_mhz && !ran_free(tally, clocks) &&
-	    (tally->pin.kind != GPUCLOCK_PIN_NONE || !tally->core_max_mhz)) {
-		explain(ruling, "a cause showed throughout, and the clock that it should run at is "
-				"unknown");
-		return GPUCLOCK_VERDICT_UNKNOWN;
-	}
-	if (tally->pin_varied || !is_below(gauge, clocks->median_mhz, tally->reference_mhz))
-		return GPUCLOCK_VERDICT_STEADY;
-
-	explain(ruling, "evenly below its %s of %" PRId64 " MHz, with %s", what,
-		tally->reference_mhz, has_data ? "no cause shown" : "no throttle data to say why");
-	return has_data ? GPUCLOCK_VERDICT_STEADY : GPUCLOCK_VERDICT_UNKNOWN;
+	if (pin->kind == GPUCLOCK_PIN_NONE)
+		return MAX_SHORTFALL_UNPINNED;
+	if (pin->mechanism == GPUCLOCK_MECHANISM_DETERMINISM &&
+	    (gauge->traits & GPUCLOCK_TRAIT_FALLS_SHORT))
+		return MAX_SHORTFALL_LOOSE_CAP;
+	return pin->kind == GPUCLOCK_PIN_LOCK ? 0 : MAX_SHORTFALL_PINNED;
 }
 
-/* What is wrong apart from the causes, which also explain why the clock was uneven. */
-static enum gpuclock_verdict rule_on_the_rest(const struct tally *tally, const struct gauge *gauge,
-					      const struct clocks *clocks, struct ruling *ruling)
+/* What a clock did that no hardware cause explains. */
+static enum gpuclock_verdict rule_on_clock(const struct tally *tally, const struct gauge *gauge,
+					   enum judged_clock clock, const struct effect *effect,
+					   struct ruling *ruling)
 {
+	const struct gpuclock_pin *pin = &tally->clocks[clock].last.pin;
+	bool has_data = tally->with_throttle_data * 2 > tally->readings;
+	const char *who = clock == JUDGED_MEMORY ? "the memory clock" : "the clock";
+	const char *what = pin->kind == GPUCLOCK_PIN_NONE   ? "maximum"
+			   : pin->kind == GPUCLOCK_PIN_LOCK ? "lock"
+							    : "cap";
+	const char *why = tally->with_application_clocks * 2 > tally->readings
+				  ? "an applications-clock setting in force"
+			  : has_data ? "no cause shown"
+				     : "no throttle data to say why";
+	bool is_long = effect->readings >= READINGS_FOR_STEADY;
+	bool is_telling = is_long || effect->strays >= READINGS_FOR_EPISODE;
+	double shortfall = effect->reference_is_own ? 0 : effect->shortfall;
+
+	if (is_telling && -shortfall > gauge->max_loss &&
+	    (pin->kind == GPUCLOCK_PIN_CAP || pin->kind == GPUCLOCK_PIN_LOCK))
+		explain(ruling,
+			"%s ran %.*f %% above its %s of %" PRId64
+			" MHz, which cannot have been in force",
+			who, PERCENT(-shortfall), what, effect->reference_mhz);
+	else if (is_telling && shortfall > MAX(max_shortfall(pin, gauge), gauge->max_loss))
+		explain(ruling, "%s ran %.*f %% below its %s of %" PRId64 " MHz, with %s", who,
+			PERCENT(shortfall), what, effect->reference_mhz, why);
+	else if (is_telling && effect->is_uneven)
+		explain(ruling,
+			"%s wandered between %" PRId64 " and %" PRId64
+			" MHz, by %.*f %% on average, with %s",
+			who, effect->min_mhz, effect->max_mhz, PERCENT(effect->deviation), why);
+	else if (is_long && effect->reference_is_own && effect->max_mhz < STALLED_MHZ)
+		explain(ruling, "%s ran at only %" PRId64 " MHz, with %s", who, effect->median_mhz,
+			why);
+	else if (!is_long || shortfall <= 0 || ruling->causes)
+		return GPUCLOCK_VERDICT_STEADY;
+	else {
+		explain(ruling,
+			"%s ran evenly below its %s of %" PRId64 " MHz, by %.*f %%, with %s", who,
+			what, effect->reference_mhz, PERCENT(shortfall), why);
+		return has_data || shortfall <= gauge->max_loss ? GPUCLOCK_VERDICT_STEADY
+								: GPUCLOCK_VERDICT_UNKNOWN;
+	}
+	return GPUCLOCK_VERDICT_UNSTEADY;
+}
+
+/* The verdict apart from the causes. */
+static enum gpuclock_verdict rule_on_the_rest(const struct tally *tally, const struct gauge *gauge,
+					      const struct effect *effects, struct ruling *ruling)
+{
+	enum gpuclock_verdict verdict = GPUCLOCK_VERDICT_STEADY;
+
 	if (tally->worked && settings_were_disturbed(tally, ruling))
 		return GPUCLOCK_VERDICT_UNSTEADY;
-	if (!ruling->causes && clock_was_uneven(tally, gauge, clocks, ruling))
-		return GPUCLOCK_VERDICT_UNSTEADY;
-	if (readings_are_lacking(tally, clocks, ruling))
+
+	for (int clock = 0; clock < NUM_JUDGED_CLOCKS; clock++) {
+		enum gpuclock_verdict its =
+			rule_on_clock(tally, gauge, clock, &effects[clock], ruling);
+
+		verdict = MAX(verdict, its);
+	}
+	if (verdict == GPUCLOCK_VERDICT_UNSTEADY)
+		return verdict;
+	if (readings_are_lacking(tally, &effects[JUDGED_CORE], ruling))
 		return GPUCLOCK_VERDICT_UNKNOWN;
-	if (!tally->worked)
-		return GPUCLOCK_VERDICT_IDLE;
-	return ruling->causes ? GPUCLOCK_VERDICT_STEADY
-			      : rule_on_even_clock(tally, gauge, clocks, ruling);
+
+	ruling->result.low_without_throttle_data = verdict == GPUCLOCK_VERDICT_UNKNOWN;
+	return tally->worked ? verdict : GPUCLOCK_VERDICT_IDLE;
 }
 
 static void note_ceilings(const struct tally *tally, struct ruling *ruling)
 {
-	if (tally->clock_ceiling) {
+	if (tally->readings && tally->pin.ceiling_mhz > 0) {
 		ruling->result.slowed_by_ceiling = true;
 		explain(ruling, "a ceiling lowered its clock");
 	}
@@ -256,23 +210,26 @@ static void note_ceilings(const struct tally *tally, struct ruling *ruling)
 	}
 }
 
-void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *ruling)
+static void put_figures(const struct tally *tally, const struct effect *effects,
+			struct ruling *ruling)
 {
+	const struct effect *core = &effects[JUDGED_CORE], *memory = &effects[JUDGED_MEMORY];
 	struct gpuclock_gpu_result *result = &ruling->result;
-	enum gpuclock_verdict by_causes = GPUCLOCK_VERDICT_IDLE;
-	struct clocks clocks;
 
-	find_clocks(tally, gauge, &clocks);
-	*ruling = (struct ruling){ 0 };
 	*result = (struct gpuclock_gpu_result){
 		.reason = ruling->reason,
 		.pin = tally->pin,
-		.reference_mhz = find_reference(tally, &clocks),
-		.readings = clocks.count,
+		.reference_mhz = core->reference_mhz,
+		.readings = core->readings,
 		.busy_ns = tally->busy_ns,
-		.core_min_mhz = clocks.min_mhz,
-		.core_median_mhz = clocks.median_mhz,
-		.core_max_mhz = clocks.max_mhz,
+		.core_min_mhz = core->min_mhz,
+		.core_p5_mhz = core->p5_mhz,
+		.core_median_mhz = core->median_mhz,
+		.core_mean_mhz = core->mean_mhz,
+		.core_max_mhz = core->max_mhz,
+		.loss = MAX(core->loss, memory->loss),
+		.deviation = MAX(core->deviation, memory->deviation),
+		.strays = MAX(core->strays, memory->strays),
 		.power_mean_mw = tally->powered_ns > 0
 					 ? (int64_t)(tally->power_mw_ns / tally->powered_ns + 0.5)
 					 : GPUCLOCK_UNKNOWN,
@@ -282,18 +239,46 @@ void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *r
 	};
 	if (result->pin.kind == GPUCLOCK_PIN_NONE)
 		result->pin.core_mhz = result->pin.ceiling_mhz = GPUCLOCK_UNKNOWN;
+}
 
-	ruling->causes = causes_of_deficit(tally, gauge, result->reference_mhz);
+void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *ruling)
+{
+	const struct effect effects[NUM_JUDGED_CLOCKS] = {
+		clock_measure(&tally->clocks[JUDGED_CORE], gauge, tally->core_max_mhz),
+		clock_measure(&tally->clocks[JUDGED_MEMORY], gauge, 0),
+	};
+	enum gpuclock_verdict by_causes = GPUCLOCK_VERDICT_THROTTLED;
+
+	*ruling = (struct ruling){ .causes = effects[JUDGED_CORE].causes |
+					     effects[JUDGED_MEMORY].causes };
+	put_figures(tally, effects, ruling);
 	if (ruling->causes) {
-		by_causes = GPUCLOCK_VERDICT_THROTTLED;
-		explain_causes(tally, "", ruling);
+		explain_causes(tally, effects[JUDGED_CORE].causes ? "" : "the memory clock fell: ",
+			       ruling);
 	} else {
-		ruling->causes = causes_of_dips(tally, gauge);
+		ruling->causes = causes_of_missed_dips(tally, gauge, &effects[JUDGED_CORE]);
 		by_causes = ruling->causes ? GPUCLOCK_VERDICT_UNSTEADY : GPUCLOCK_VERDICT_IDLE;
 		explain_causes(tally, "counters show dips that the samples missed: ", ruling);
 	}
 
-	ruling->otherwise = rule_on_the_rest(tally, gauge, &clocks, ruling);
-	result->verdict = MAX(by_causes, ruling->otherwise);
+	ruling->otherwise = rule_on_the_rest(tally, gauge, effects, ruling);
+	ruling->result.verdict = MAX(by_causes, ruling->otherwise);
 	note_ceilings(tally, ruling);
+	/* Any run has moments of light load between its steps. */
+	if (tally->light_work_ns >= MAX(NS_PER_S, tally->busy_ns / 20))
+		explain(ruling, "%.1f s of work at under %d %% load was left out",
+			(double)tally->light_work_ns / NS_PER_S, BUSY_LOAD_PERCENT);
+}
+
+void rule_on_spread(struct ruling *ruling, const struct gauge *gauge, int64_t fastest_mhz)
+{
+	double gap = 1 - (double)ruling->result.core_median_mhz / (double)fastest_mhz;
+
+	if (gap <= MAX(MAX_SPREAD, gauge->max_loss) ||
+	    ruling->result.verdict >= GPUCLOCK_VERDICT_UNSTEADY)
+		return;
+
+	ruling->result.verdict = ruling->otherwise = GPUCLOCK_VERDICT_UNSTEADY;
+	ruling->result.low_without_throttle_data = false;
+	explain(ruling, "it ran %.*f %% below another GPU of its model and pin", PERCENT(gap));
 }

@@ -17,6 +17,8 @@ void nvml_plan_defaults(struct plan *plan);
 void nvml_normalise(const struct gpuclock_device *dev, struct knobs *want);
 void nvml_hold_under(const struct gpuclock_device *dev, const struct knobs *ceiling,
 		     struct knobs *want);
+void nvml_describe_memory_pin(const struct gpuclock_device *dev, const struct knobs *knobs,
+			      uint32_t claimed, struct gpuclock_pin *pin);
 void nvml_describe_pin(const struct gpuclock_device *dev, const struct knobs *knobs,
 		       uint32_t claimed, struct gpuclock_pin *pin);
 

@@ -234,3 +234,15 @@ void nvml_describe_pin(const struct gpuclock_device *dev, const struct knobs *kn
 		pin->core_mhz = max_mhz;
 	}
 }
+
+void nvml_describe_memory_pin(const struct gpuclock_device *dev, const struct knobs *knobs,
+			      uint32_t claimed, struct gpuclock_pin *pin)
+{
+	int64_t max_mhz = knobs->value[KNOB_MEM_LOCK_MAX_MHZ];
+
+	if (max_mhz <= 0)
+		return;
+	pin->kind = knobs->value[KNOB_MEM_LOCK_MIN_MHZ] == max_mhz ? GPUCLOCK_PIN_LOCK
+								   : GPUCLOCK_PIN_CAP;
+	pin->core_mhz = max_mhz;
+}

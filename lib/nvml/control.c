@@ -209,4 +209,5 @@ const struct control_ops nvml_control = {
 	.normalise = nvml_normalise,
 	.hold_under = nvml_hold_under,
 	.describe_pin = nvml_describe_pin,
+	.describe_memory_pin = nvml_describe_memory_pin,
 };

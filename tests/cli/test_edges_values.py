@@ -15,7 +15,7 @@ LEVEL = "power_dpm_force_performance_level"
         (["--clk-level", "sclk,first"], "is not a clock level's number"),
         (["--clk-level", "sclk,-1"], "is not a clock level's number"),
         (["--clk-level", "sclk,32"], "is not a clock level's number"),
-        (["--clk-level", "sclk" + ",1" * 100], "is not a choice of clock levels"),
+        (["--clk-level", "sclk" + ",1" * 140], "is not a choice of clock levels"),
         (["--ptl-format", "I8,TF32"], "is not a PTL format"),
         (["--memory", "900", "--clk-level", "mclk,0"], "each set the memory clock"),
         (["--memory", "900", "--clk-limit", "mclk,max,900"], "each set the memory clock"),

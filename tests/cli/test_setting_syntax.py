@@ -5,7 +5,7 @@ import pytest
 from amd_tree import MI300X, Tree
 from control_checks import core_range
 
-LONG = ",".join(["1"] * 40)
+LONG = ",".join(["1"] * 140)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_a_setting_that_cannot_be_read_is_a_usage_error(node, args, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("formats", [",", ",".join(["BF16"] * 40)], ids=["none", "too many"])
+@pytest.mark.parametrize("formats", [",", ",".join(["BF16"] * 140)], ids=["none", "too many"])
 def test_a_ceiling_needs_a_list_of_formats(node, formats):
     result = node("mi300x").gpuclock("limit", "--tops", 1000, "--format", formats, check=False)
     assert result.returncode == 2 and "not a list of formats" in result.stderr

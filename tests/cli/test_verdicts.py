@@ -20,13 +20,13 @@ POWER = {"sw_power_cap"}
         ("h100", "hot", "--core 1700", "throttled", {"sw_thermal_slowdown"}, "temperature"),
         ("mi300x", "wander", AMD, "unsteady", set(), "wandered"),
         ("mi300x", "dips", AMD, "unsteady", POWER, "samples missed"),
-        ("h100", "sag mhz=1300", NVIDIA, "unsteady", set(), "missed its lock"),
+        ("h100", "sag mhz=1300", NVIDIA, "unsteady", set(), "% below its lock"),
         ("mi300x", "freeze", AMD, "unknown", set(), "froze"),
         ("mi300x", "no-load", AMD, "unknown", set(), "no load figure"),
         ("h100,mig=1", "", NVIDIA, "unknown", set(), "no load figure"),
         ("mi300x,kernel=6.12", "", "", "unknown", set(), "no throttle data"),
-        ("mi300x,kernel=6.12", "sag mhz=1303", AMD, "unknown", set(), "no throttle data"),
-        ("mi300x", "stuck-residency;sag mhz=1303", AMD, "unknown", set(), "no throttle data"),
+        ("mi300x,kernel=6.12", "sag mhz=1800", AMD, "unknown", set(), "no throttle data"),
+        ("mi300x", "stuck-residency;sag mhz=1800", AMD, "unknown", set(), "no throttle data"),
         ("mi355x", "sag mhz=1303", "--core 1600", "steady", set(), "evenly below its cap"),
         ("mi300x,kernel=6.12", "", AMD, "steady", set(), None),
         ("mi300x", "metrics-version", AMD, "steady", set(), None),
@@ -54,7 +54,8 @@ def test_a_busy_gpu(node, spec, fault, options, verdict, causes, reason):
     assert set(gpu["causes"]) == causes
     assert all(0 < share <= 1 for share in gpu["causes"].values())
     assert gpu["reason"] is None if reason is None else reason in gpu["reason"]
-    assert result.summary["straggler"] == (gpu["pci"] if verdict == "throttled" else None)
+    was_slow = verdict in ("throttled", "unsteady") or reason == "no throttle data"
+    assert result.summary["straggler"] == (gpu["pci"] if was_slow else None)
 
 
 @pytest.mark.parametrize(("model", "mhz"), [("mi300x", 1900), ("rx7900xtx", 2000), ("h100", 1410)])
@@ -68,7 +69,7 @@ def test_an_idle_gpu_does_not_count(node):
     machine = node("mi300x:2,rtx4090,speed=20")
     summary = machine.run("--core", "1900", "--", *machine.work(6, "--gpu", "0")).summary
     assert [gpu["verdict"] for gpu in summary["gpus"]] == ["steady", "idle", "idle"]
-    assert summary["gpus"][1]["core_mhz"] == {"min": None, "median": None, "max": None}
+    assert summary["gpus"][1]["core_mhz"] == dict.fromkeys(("min", "p5", "median", "mean", "max"))
     assert summary["verdict"] == "steady"
 
 

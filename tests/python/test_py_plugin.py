@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The pytest plugin. The integration tests put it beside pytest-benchmark."""
 
+import re
 import sys
 
 import pytest
@@ -88,7 +89,7 @@ def test_attempts():
 """
     output = run_pytest(source, "--junitxml=junit.xml", "--tb=short").stdout
     assert "4 failed, 4 passed" in output, output
-    assert "test_second_time: STEADY (simulated) (rerun 1)" in output
+    assert re.search(r"test_second_time: STEADY \(simulated\): .* % \(rerun 1\)", output)
     assert "test_never: THROTTLED" in output
     assert "test_unchecked: UNKNOWN" in output
     for message in ("clocks did not hold", "by itself", "only keywords", "2100"):

@@ -81,22 +81,42 @@ static void assert_ruling(const struct story *story, uint32_t traits, const char
 	assert_string_equal(result->reason, reason);
 }
 
-static void a_last_low_reading_is_excused_only_if_the_load_was_falling(void **state)
+static void a_cause_at_an_edge_is_excused_twice_but_not_in_every_burst(void **state)
 {
-	struct story story = { 1900, 100, 1, { { 30, 1900, 100, 0 }, { 1, 1500, 90, POWER } } };
+	struct story story = {
+		1900, 100, 2, { { 15, 1900, 100, 0 }, { 1, 500, 100, POWER }, { 3, 100, 0, 0 } }
+	};
 
 	assert_ruling(&story, 0, "steady", "");
-	story.phases[1].load_percent = 100;
-	assert_ruling(&story, 0, "throttled", "power cap, 3 % of busy time");
+	story.repeats = 10;
+	assert_ruling(&story, 0, "throttled", "power cap, 6 % of busy time");
 }
 
-static void a_clock_that_halves_at_the_end_is_idle_unless_in_an_emergency(void **state)
+static void an_episode_takes_three_readings_however_far_apart(void **state)
 {
-	struct story story = { 1900, 100, 1, { { 30, 1900, 100, 0 }, { 1, 500, 100, POWER } } };
+	struct story story = {
+		1900, 2000, 1, { { 300, 1900, 100, 0 }, { 2, 1850, 100, 0 }, { 300, 1900, 100, 0 } }
+	};
 
 	assert_ruling(&story, 0, "steady", "");
-	story.phases[1].reasons = SLOWDOWN;
-	assert_ruling(&story, 0, "throttled", "hardware slowdown, 3 % of busy time");
+	story.phases[1].readings = 3;
+	assert_int_equal(rule_on(&story, 0)->verdict, GPUCLOCK_VERDICT_UNSTEADY);
+
+	story.interval_ms = 5;
+	story.phases[0].readings = 3000;
+	story.phases[1].readings = 190;
+	assert_ruling(&story, 0, "steady", "");
+	story.phases[1].readings = 230;
+	assert_int_equal(rule_on(&story, 0)->verdict, GPUCLOCK_VERDICT_UNSTEADY);
+}
+
+static void one_stray_in_a_short_run_is_no_verdict(void **state)
+{
+	const struct story story = {
+		1900, 100, 1, { { 2, 1900, 100, 0 }, { 1, 1750, 100, 0 }, { 4, 1900, 100, 0 } }
+	};
+
+	assert_ruling(&story, 0, "unknown", "too short: 7 fresh busy readings, and 10 are needed");
 }
 
 static void no_reading_is_lost_at_the_shortest_interval(void **state)
@@ -109,7 +129,7 @@ static void no_reading_is_lost_at_the_shortest_interval(void **state)
 	};
 	const struct gpuclock_gpu_result *result = rule_on(&story, GPUCLOCK_TRAIT_LAGGING_LOAD);
 
-	assert_int_equal(result->verdict, GPUCLOCK_VERDICT_THROTTLED);
+	assert_int_equal(result->strays, 1);
 	assert_int_equal(result->readings, 1501);
 	assert_int_equal(result->core_min_mhz, 1700);
 }
@@ -119,21 +139,25 @@ static void short_bursts_can_miss_a_lock_if_there_are_enough(void **state)
 	struct story story = { 1900, 100, 10, { { 1, 1500, 100, 0 }, { 1, 1500, 0, 0 } } };
 
 	assert_ruling(&story, 0, "unsteady",
-		      "the clock missed its lock of 1900 MHz, with no cause shown");
-	story.repeats = 9;
-	assert_ruling(&story, 0, "unknown", "too short: 9 fresh busy readings, and 10 are needed");
+		      "the clock ran 21 % below its lock of 1900 MHz, with no cause shown");
+	story.repeats = 2;
+	assert_ruling(&story, 0, "unknown", "too short: 2 fresh busy readings, and 10 are needed");
 }
 
 static void bursts_that_seldom_reach_their_clock_prove_nothing(void **state)
 {
-	const struct story seldom = { 1900, 100, 10, { { 1, 1900, 100, 0 }, { 1, 100, 0, 0 } } };
-	const struct story mostly = { 1900, 100, 11, { { 1, 1200, 100, 0 }, { 1, 100, 0, 0 } } };
+	const struct story level = { 1900, 100, 10, { { 1, 1900, 100, 0 }, { 1, 100, 0, 0 } } };
+	const struct story rising = {
+		1900, 100, 8, { { 1, 1200, 100, 0 }, { 1, 2000, 100, 0 }, { 1, 100, 0, 0 } }
+	};
 
-	tell(0, &seldom);
-	tell(0, &mostly);
+	tell(0, &level);
+	tell(0, &rising);
 	assert_int_equal(gpuclock_judge_finish(judge)->verdict, GPUCLOCK_VERDICT_UNKNOWN);
-	assert_string_equal(gpuclock_judge_finish(judge)->reason,
-			    "its bursts of work were too short for the clock to settle");
+	assert_string_equal(
+		gpuclock_judge_finish(judge)->reason,
+		"its bursts of work were too short for the clock to settle: 62 % of the "
+		"readings were ramps and gaps");
 }
 
 static void a_cause_throughout_proves_nothing_without_a_reference(void **state)
@@ -147,7 +171,10 @@ static void a_cause_throughout_proves_nothing_without_a_reference(void **state)
 static void an_absurd_clock_is_not_steady(void **state)
 {
 	const struct story story = {
-		1900, 100, 1, { { 30, 1900, 100, 0 }, { 1, INT32_MAX, 100, 0 } }
+		1900,
+		100,
+		1,
+		{ { 30, 1900, 100, 0 }, { 1, INT32_MAX, 100, 0 }, { 30, 1900, 100, 0 } }
 	};
 
 	assert_int_equal(rule_on(&story, 0)->verdict, GPUCLOCK_VERDICT_UNSTEADY);
@@ -197,8 +224,9 @@ static void a_gpu_that_the_judge_does_not_have_is_ignored(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_last_low_reading_is_excused_only_if_the_load_was_falling),
-		TEST(a_clock_that_halves_at_the_end_is_idle_unless_in_an_emergency),
+		TEST(a_cause_at_an_edge_is_excused_twice_but_not_in_every_burst),
+		TEST(an_episode_takes_three_readings_however_far_apart),
+		TEST(one_stray_in_a_short_run_is_no_verdict),
 		TEST(no_reading_is_lost_at_the_shortest_interval),
 		TEST(short_bursts_can_miss_a_lock_if_there_are_enough),
 		TEST(bursts_that_seldom_reach_their_clock_prove_nothing),

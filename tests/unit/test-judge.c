@@ -13,6 +13,7 @@
 #define POWER GPUCLOCK_REASON_SW_POWER_CAP
 #define HEAT GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN
 #define INSTINCT (GPUCLOCK_TRAIT_RUNS_AT_MAX | GPUCLOCK_TRAIT_EXACT_COUNTERS)
+#define MI350 (INSTINCT | GPUCLOCK_TRAIT_FALLS_SHORT)
 #define RADEON GPUCLOCK_TRAIT_EXACT_COUNTERS
 #define GEFORCE GPUCLOCK_TRAIT_LAGGING_LOAD
 #define H100 (GPUCLOCK_TRAIT_RUNS_AT_MAX | GPUCLOCK_TRAIT_LAGGING_LOAD)
@@ -114,17 +115,111 @@ static void the_tolerance_is_one_percent_or_one_step(void **state)
 	}
 }
 
-static void one_dip_with_a_cause_is_throttling(void **state)
+static void a_dip_counts_by_what_it_cost(void **state)
+{
+	static const struct {
+		int around, dips;
+		int64_t mhz, reasons;
+		const char *verdict;
+	} cases[] = {
+		/* 10 % for one reading in a hundred, then for six. */
+		{ 99, 1, 1710, BIT(HEAT), "steady" },
+		{ 99, 1, 1710, 0, "steady" },
+		{ 94, 6, 1710, BIT(HEAT), "throttled" },
+		{ 94, 6, 1710, 0, "unsteady" },
+		{ 99, 1, 760, BIT(HEAT), "throttled" },
+		/* An episode takes a second, in a run of any length. */
+		{ 36000, 9, 1850, BIT(HEAT), "steady" },
+		{ 36000, 10, 1850, BIT(HEAT), "throttled" },
+		{ 36000, 10, 1850, 0, "unsteady" },
+		{ 36000, 10, 1950, 0, "unsteady" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+		double cost = (double)(cases[i].dips * (1900 - cases[i].mhz)) / 1900 /
+			      (cases[i].around + cases[i].dips);
+
+		feed(rig, 50, 1900, 100, 0);
+		feed(rig, cases[i].dips, cases[i].mhz, 100, cases[i].reasons);
+		feed(rig, cases[i].around - 50, 1900, 100, 0);
+		assert_verdict(rig, cases[i].verdict);
+		assert_float_equal(first_gpu(rig)->loss, MAX(cost, 0), 1e-7);
+		assert_float_equal(first_gpu(rig)->deviation, MAX(cost, -cost), 1e-7);
+		assert_int_equal(first_gpu(rig)->strays, cases[i].dips);
+		assert_int_equal(first_gpu(rig)->core_median_mhz, 1900);
+	}
+}
+
+static void figures_are_weighted_by_time(void **state)
+{
+	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 2000);
+
+	feed(rig, 46, 2000, 100, 0);
+	rig->sample.time_ns += 700 * NS_PER_MS;
+	feed(rig, 1, 1000, 100, BIT(HEAT));
+	feed(rig, 46, 2000, 100, 0);
+	assert_int_equal(first_gpu(rig)->core_mean_mhz, 1920);
+	assert_int_equal(first_gpu(rig)->core_p5_mhz, 1000);
+	assert_float_equal(first_gpu(rig)->cause_share[HEAT], 0.08, 1e-6);
+	assert_float_equal(gpuclock_judge_finish(rig->judge)->loss, 0.04, 1e-6);
+}
+
+static void a_maximum_loss_replaces_the_threshold_and_episodes(void **state)
+{
+	static const struct {
+		double max_loss;
+		int dips;
+		const char *verdict;
+	} cases[] = {
+		{ 0, 0, "steady" },
+		{ 0, 1, "throttled" },
+		{ 0.02, 19, "steady" },
+		{ 0.02, 21, "throttled" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+
+		assert_int_equal(gpuclock_judge_set_max_loss(rig->judge, 2, NULL), -EINVAL);
+		assert_int_equal(gpuclock_judge_set_max_loss(rig->judge, cases[i].max_loss, NULL),
+				 0);
+		feed(rig, 50, 1900, 100, 0);
+		feed(rig, cases[i].dips, 1710, 100, BIT(HEAT));
+		feed(rig, 50 - cases[i].dips, 1900, 100, 0);
+		assert_verdict(rig, cases[i].verdict);
+	}
+}
+
+static void a_passing_cause_is_not_blamed_for_droop_or_for_wandering(void **state)
 {
 	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
 
-	feed(rig, 50, 1900, 100, 0);
-	feed(rig, 1, 1700, 100, BIT(HEAT));
-	feed(rig, 49, 1900, 100, 0);
-	assert_verdict(rig, "throttled");
-	assert_float_equal(first_gpu(rig)->cause_share[HEAT], 0.01, 1e-6);
-	assert_int_equal(first_gpu(rig)->core_min_mhz, 1700);
-	assert_int_equal(first_gpu(rig)->core_median_mhz, 1900);
+	feed(rig, 30, 1845, 100, 0);
+	feed(rig, 2, 1845, 100, BIT(POWER));
+	feed(rig, 30, 1845, 100, 0);
+	assert_verdict(rig, "steady");
+
+	rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+	feed(rig, 30, 1900, 100, 0);
+	feed(rig, 1, 1850, 100, BIT(POWER));
+	feed(rig, 8, 1500, 100, 0);
+	feed(rig, 30, 1900, 100, 0);
+	assert_verdict(rig, "unsteady");
+	assert_int_equal(gpuclock_judge_check(rig->judge, BIT(POWER)), GPUCLOCK_VERDICT_UNSTEADY);
+}
+
+static void a_short_dip_that_was_seen_is_not_one_that_was_missed(void **state)
+{
+	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+
+	rig->sample.reason_share[POWER] = 0;
+	feed(rig, 48, 1900, 100, 0);
+	rig->sample.reason_share[POWER] = 1;
+	feed(rig, 4, 1850, 100, BIT(POWER));
+	rig->sample.reason_share[POWER] = 0;
+	feed(rig, 48, 1900, 100, 0);
+	assert_verdict(rig, "steady");
 }
 
 static void throttling_counts_in_a_short_run_in_bursts_and_at_the_end(void **state)
@@ -188,13 +283,18 @@ static void wandering_a_missed_lock_and_a_broken_cap_are_unsteady(void **state)
 	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
 
 	feed(rig, 20, 1900, 100, 0);
-	feed(rig, 2, 1800, 100, 0);
+	feed(rig, 5, 1800, 100, 0);
 	feed(rig, 20, 1900, 100, 0);
 	assert_verdict(rig, "unsteady");
 
 	rig = begin(state, H100, GPUCLOCK_PIN_LOCK, 1410);
 	feed(rig, 30, 1305, 100, 0);
 	assert_verdict(rig, "unsteady");
+	assert_reason(rig, "ran 7.4 % below its lock of 1410 MHz, with no cause");
+
+	rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+	feed(rig, 30, 1275, 100, BIT(GPUCLOCK_REASON_APPLICATIONS_CLOCKS_SETTING));
+	assert_reason(rig, "by 39 %, with an applications-clock setting");
 
 	rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
 	feed(rig, 30, 2100, 100, 0);
@@ -232,37 +332,135 @@ static void a_counter_that_runs_at_idle_explains_nothing(void **state)
 
 	rig->sample.reason_share[POWER] = 1;
 	feed(rig, 3, 132, 0, BIT(POWER));
-	feed(rig, 30, 1303, 100, BIT(POWER));
+	feed(rig, 30, 1550, 100, BIT(POWER));
 	assert_verdict(rig, "unknown");
 }
 
-static void an_even_clock_below_a_cap_needs_throttle_data(void **state)
+static void an_even_clock_may_fall_only_so_short(void **state)
 {
-	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1600);
+	static const struct {
+		uint32_t traits;
+		enum gpuclock_pin_kind kind;
+		int64_t pin_mhz, mhz;
+		const char *with_data, *without;
+	} cases[] = {
+		{ INSTINCT, GPUCLOCK_PIN_CAP, 2000, 1985, "steady", "steady" },
+		{ INSTINCT, GPUCLOCK_PIN_CAP, 2000, 1810, "steady", "unknown" },
+		{ INSTINCT, GPUCLOCK_PIN_CAP, 2000, 1790, "unsteady", "unsteady" },
+		{ INSTINCT, GPUCLOCK_PIN_CAP, 1900, 59, "unsteady", "unsteady" },
+		{ MI350, GPUCLOCK_PIN_CAP, 2000, 1510, "steady", "unknown" },
+		{ MI350, GPUCLOCK_PIN_CAP, 2000, 1490, "unsteady", "unsteady" },
+		{ INSTINCT, GPUCLOCK_PIN_NONE, 0, 1060, "steady", "unknown" },
+		{ INSTINCT, GPUCLOCK_PIN_NONE, 0, 1040, "unsteady", "unsteady" },
+		{ GEFORCE, GPUCLOCK_PIN_NONE, 0, 1060, "steady", "steady" },
+		{ GEFORCE, GPUCLOCK_PIN_NONE, 0, 1040, "unsteady", "unsteady" },
+		{ RADEON, GPUCLOCK_PIN_LEVEL, GPUCLOCK_UNKNOWN, 700, "steady", "steady" },
+		{ RADEON, GPUCLOCK_PIN_LEVEL, GPUCLOCK_UNKNOWN, 59, "unsteady", "unsteady" },
+	};
 
-	rig->sample.reason_share[POWER] = 0.001;
-	feed(rig, 30, 1303, 100, BIT(POWER));
-	assert_verdict(rig, "steady");
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		struct rig *rig =
+			begin(state, cases[i / 2].traits, cases[i / 2].kind, cases[i / 2].pin_mhz);
 
-	rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1600);
-	feed(rig, 30, 1303, 100, GPUCLOCK_UNKNOWN);
-	assert_verdict(rig, "unknown");
+		rig->sample.pin.mechanism = GPUCLOCK_MECHANISM_DETERMINISM;
+		feed(rig, 30, cases[i / 2].mhz, 100, i % 2 ? GPUCLOCK_UNKNOWN : 0);
+		assert_verdict(rig, i % 2 ? cases[i / 2].without : cases[i / 2].with_data);
+	}
 }
 
-static void a_ramp_is_excused_for_one_second(void **state)
+static void a_ramp_is_left_out_for_one_second_in_both_directions(void **state)
 {
-	for (int64_t reasons = 0; reasons <= BIT(POWER); reasons += BIT(POWER)) {
-		struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+	for (int64_t mhz = 800; mhz <= 2100; mhz += 1300) {
+		struct rig *rig = begin(state, H100, GPUCLOCK_PIN_CAP, 1900);
 
-		feed(rig, 9, 800, 100, reasons);
+		feed(rig, 9, mhz, 100, 0);
 		feed(rig, 30, 1900, 100, 0);
+		feed(rig, 9, mhz, 100, 0);
 		assert_verdict(rig, "steady");
 		assert_int_equal(first_gpu(rig)->core_min_mhz, 1900);
+		assert_int_equal(first_gpu(rig)->core_max_mhz, 1900);
 
-		rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
-		feed(rig, 13, 800, 100, reasons);
+		rig = begin(state, H100, GPUCLOCK_PIN_CAP, 1900);
+		feed(rig, 13, mhz, 100, 0);
 		feed(rig, 30, 1900, 100, 0);
-		assert_verdict(rig, reasons ? "throttled" : "unsteady");
+		assert_verdict(rig, "unsteady");
+	}
+}
+
+static void a_cause_ends_a_ramp(void **state)
+{
+	for (int count = 1; count <= 3; count += 2) {
+		struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+
+		feed(rig, count, 800, 100, BIT(POWER));
+		feed(rig, 30, 1900, 100, 0);
+		assert_verdict(rig, count == 1 ? "steady" : "throttled");
+	}
+}
+
+static void dips_do_not_pass_because_the_load_dips_with_them(void **state)
+{
+	for (int dips = 3; dips <= 7; dips += 4) {
+		struct rig *rig = begin(state, RADEON, GPUCLOCK_PIN_NONE, 0);
+
+		for (int i = 0; i < 10; i++) {
+			feed(rig, 10 - dips, 2100, 100, 0);
+			feed(rig, dips, 1700, 60, 0);
+		}
+		assert_verdict(rig, "unsteady");
+	}
+}
+
+static void a_pinned_memory_clock_is_judged_too(void **state)
+{
+	for (int pinned = 0; pinned <= 1; pinned++) {
+		struct rig *rig = begin(state, GEFORCE, GPUCLOCK_PIN_LOCK, 1900);
+
+		rig->sample.mem_pin_kind = pinned ? GPUCLOCK_PIN_LOCK : GPUCLOCK_PIN_NONE;
+		rig->sample.mem_pin_mhz = 10000;
+		rig->sample.mem_mhz = 5000;
+		feed(rig, 30, 1900, 100, 0);
+		assert_verdict(rig, pinned ? "unsteady" : "steady");
+		assert_reason(rig, pinned ? "memory clock ran 50 % below its lock" : "");
+		assert_float_equal(first_gpu(rig)->loss, pinned ? 0.5 : 0, 1e-6);
+	}
+}
+
+static void light_work_is_left_out_and_mentioned(void **state)
+{
+	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+
+	feed(rig, 30, 1900, 100, 0);
+	feed(rig, 25, 900, 6, 0);
+	assert_verdict(rig, "steady");
+	assert_reason(rig, "2.5 s of work at under 10 % load was left out");
+
+	rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
+	feed(rig, 25, 900, 6, 0);
+	assert_string_equal(gpuclock_judge_finish(rig->judge)->reason,
+			    "no GPU was busy; 2.5 s of work at under 10 % load was left out");
+}
+
+static void gpus_of_one_model_and_pin_must_run_alike(void **state)
+{
+	static const struct {
+		const char *model;
+		int64_t mhz, straggler;
+	} cases[] = { { "", 1900, GPUCLOCK_UNKNOWN },
+		      { "", 1880, 1 },
+		      { "other", 1880, GPUCLOCK_UNKNOWN } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rig *rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+
+		gpuclock_judge_describe_model(rig->judge, 1, cases[i].model);
+		feed(rig, 30, 2100, 100, 0);
+		rig->gpu = 1;
+		feed(rig, 30, cases[i].mhz, 100, 0);
+		assert_int_equal(gpuclock_judge_finish(rig->judge)->straggler, cases[i].straggler);
+		assert_int_equal(gpuclock_judge_check(rig->judge, 0),
+				 cases[i].straggler < 0 ? GPUCLOCK_VERDICT_STEADY
+							: GPUCLOCK_VERDICT_UNSTEADY);
 	}
 }
 
@@ -341,7 +539,7 @@ static void a_load_figure_that_lags_the_end_of_work_is_excused(void **state)
 	struct rig *rig = begin(state, GEFORCE, GPUCLOCK_PIN_NONE, 0);
 
 	feed(rig, 30, 1800, 100, 0);
-	feed(rig, 8, 300, 100, BIT(POWER));
+	feed(rig, 8, 300, 100, BIT(POWER) | BIT(GPUCLOCK_REASON_GPU_IDLE));
 	feed(rig, 5, 300, 0, BIT(POWER));
 	assert_verdict(rig, "steady");
 }
@@ -377,21 +575,21 @@ static void a_pause_in_sampling_weighs_little(void **state)
 	assert_in_range(first_gpu(rig)->busy_ns, 6 * NS_PER_S, 7 * NS_PER_S);
 }
 
-static void the_straggler_is_the_slowest_throttled_gpu(void **state)
+static void the_straggler_is_the_slowest_gpu_that_is_not_steady(void **state)
 {
 	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 2000);
 	const struct gpuclock_result *result;
 
-	feed(rig, 30, 1500, 100, 0);
+	feed(rig, 30, 1820, 100, 0);
 	rig->gpu = 1;
-	feed(rig, 30, 1800, 100, BIT(HEAT));
+	feed(rig, 30, 1850, 100, BIT(HEAT));
 	rig->gpu = 2;
 	feed(rig, 30, 1875, 100, BIT(POWER));
 
 	result = gpuclock_judge_finish(rig->judge);
 	assert_int_equal(result->verdict, GPUCLOCK_VERDICT_THROTTLED);
 	assert_int_equal(result->straggler, 1);
-	assert_float_equal(result->spread, 0.2, 1e-6);
+	assert_float_equal(result->spread, 55.0 / 1875, 1e-6);
 	assert_int_equal(gpuclock_judge_check(rig->judge, BIT(POWER)), GPUCLOCK_VERDICT_THROTTLED);
 	assert_int_equal(gpuclock_judge_check(rig->judge, BIT(POWER) | BIT(HEAT)),
 			 GPUCLOCK_VERDICT_STEADY);
@@ -443,15 +641,24 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(steady_takes_ten_readings),
 		TEST(the_tolerance_is_one_percent_or_one_step),
-		TEST(one_dip_with_a_cause_is_throttling),
+		TEST(a_dip_counts_by_what_it_cost),
+		TEST(figures_are_weighted_by_time),
+		TEST(a_maximum_loss_replaces_the_threshold_and_episodes),
+		TEST(a_passing_cause_is_not_blamed_for_droop_or_for_wandering),
+		TEST(a_short_dip_that_was_seen_is_not_one_that_was_missed),
 		TEST(throttling_counts_in_a_short_run_in_bursts_and_at_the_end),
 		TEST(the_counter_gives_the_share),
 		TEST(unpinned_consumer_cards_go_by_their_best_clock),
 		TEST(wandering_a_missed_lock_and_a_broken_cap_are_unsteady),
 		TEST(counters_alone),
 		TEST(a_counter_that_runs_at_idle_explains_nothing),
-		TEST(an_even_clock_below_a_cap_needs_throttle_data),
-		TEST(a_ramp_is_excused_for_one_second),
+		TEST(an_even_clock_may_fall_only_so_short),
+		TEST(a_ramp_is_left_out_for_one_second_in_both_directions),
+		TEST(a_cause_ends_a_ramp),
+		TEST(dips_do_not_pass_because_the_load_dips_with_them),
+		TEST(a_pinned_memory_clock_is_judged_too),
+		TEST(light_work_is_left_out_and_mentioned),
+		TEST(gpus_of_one_model_and_pin_must_run_alike),
 		TEST(a_slow_start_under_a_cause_is_excused_only_once),
 		TEST(a_dip_inside_a_burst_is_no_edge),
 		TEST(winding_down_gives_no_reference),
@@ -460,7 +667,7 @@ int main(void)
 		TEST(a_load_figure_that_lags_the_end_of_work_is_excused),
 		TEST(blindness_is_unknown_even_after_good_readings),
 		TEST(a_pause_in_sampling_weighs_little),
-		TEST(the_straggler_is_the_slowest_throttled_gpu),
+		TEST(the_straggler_is_the_slowest_gpu_that_is_not_steady),
 		TEST(an_allowed_cause_does_not_hide_changed_settings),
 		TEST(regions_overlap_and_have_limits),
 	};

@@ -51,10 +51,10 @@ static PyObject *start_run(PyObject *module, PyObject *args)
 	const char *job;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&O&O&KKLLLdy", to_selection, &selection, to_settings,
+	if (!PyArg_ParseTuple(args, "O&O&O&KKLLLddy", to_selection, &selection, to_settings,
 			      &settings, to_settings, &opts.expect, &opts.flags, &change.flags,
 			      &change.wait_ns, &opts.interval_ns, &opts.warmup_ns, &opts.tolerance,
-			      &job))
+			      &opts.max_loss, &job))
 		return NULL;
 
 	outcomes = PyList_New(0);

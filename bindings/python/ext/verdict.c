@@ -19,11 +19,16 @@ static PyObject *value_gpu_result(const struct gpuclock_gpu_result *result)
 	core = put(core, "min", value_number(result->core_min_mhz));
 	core = put(core, "median", value_number(result->core_median_mhz));
 	core = put(core, "max", value_number(result->core_max_mhz));
+	core = put(core, "mean", value_number(result->core_mean_mhz));
+	core = put(core, "p5", value_number(result->core_p5_mhz));
 
 	gpu = put_verdict(gpu, result->verdict, result->reason);
 	gpu = put(gpu, "pin", value_pin(&result->pin));
 	gpu = put(gpu, "reference_mhz", value_number(result->reference_mhz));
 	gpu = put(gpu, "core_mhz", core);
+	gpu = put(gpu, "loss", value_share(result->loss));
+	gpu = put(gpu, "deviation", value_share(result->deviation));
+	gpu = put(gpu, "strays", value_number(result->strays));
 	gpu = put(gpu, "causes", causes);
 	gpu = put(gpu, "slowed_by_ceiling", PyBool_FromLong(result->slowed_by_ceiling));
 	gpu = put(gpu, "readings", value_number(result->readings));
@@ -45,6 +50,7 @@ static PyObject *value_result(const struct gpuclock_result *result)
 		value = put(value, "repeats", value_number(result->repeats));
 	}
 	value = put_verdict(value, result->verdict, result->reason);
+	value = put(value, "loss", value_share(result->loss));
 	value = put(value, "straggler", value_number(result->straggler));
 	value = put(value, "spread", value_share(result->spread));
 	value = put(value, "duration_s", value_scaled(result->duration_ns, NS_PER_S));

@@ -20,6 +20,7 @@ HARDWARE_REASONS: int
 RESET_CLOCKS: int
 RESET_POWER_CAP: int
 RUN_BEST_EFFORT: int
+RUN_MAX_LOSS: int
 RUN_PTL_HOLD_OFF: int
 RUN_REQUIRE_IDLE: int
 
@@ -75,6 +76,7 @@ def start_run(
     interval_ns: int,
     warmup_ns: int,
     tolerance: float,
+    max_loss: float,
     enclosing_job: bytes,
     /,
 ) -> tuple[Run, list[str], list[Fields]]: ...

@@ -12,7 +12,7 @@ from ._errors import invalid
 
 # A number is in the unit that its keyword names. Text is as on the command line: "1.9GHz", "30m".
 Quantity = float | str
-ByModel = Quantity | Mapping[str, Quantity]
+ByModel = Quantity | Mapping[str, Quantity] | Mapping[int, Quantity] | Mapping[int | str, Quantity]
 Words = str | Sequence[int | str]
 
 

@@ -79,6 +79,7 @@ class Run:
         interval_s: Quantity | None = None,
         warmup_s: Quantity = 0,
         tolerance_percent: Quantity | None = None,
+        max_loss_percent: Quantity | None = None,
         wait_s: Quantity = 0,
         expect: Settings | None = None,
         require_idle: bool = False,
@@ -101,10 +102,12 @@ class Run:
             self._tolerance = _ext.parse_percent(text_of(tolerance_percent))
             if not self._tolerance:
                 raise invalid("tolerance_percent must be more than 0")
+        self._max_loss = _ext.parse_percent(text_of(max_loss_percent or 0))
         self._flags = (
             (_ext.RUN_BEST_EFFORT if best_effort else 0)
             | (_ext.RUN_REQUIRE_IDLE if require_idle else 0)
             | (_ext.RUN_PTL_HOLD_OFF if ptl_hold_off else 0)
+            | (0 if max_loss_percent is None else _ext.RUN_MAX_LOSS)
         )
         self._checks = check
         self._is_dry_run = dry_run
@@ -149,6 +152,7 @@ class Run:
             self._interval_ns,
             self._warmup_ns,
             self._tolerance,
+            self._max_loss,
             _environment.enclosing_job(),
         )
         parts = zip(_ext.describe(gpus), _ext.read_controls(gpus), strict=True)

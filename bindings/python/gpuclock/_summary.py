@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import _ext
@@ -18,6 +18,8 @@ class BusyClocks(Record):
     min: int | None
     median: int | None
     max: int | None
+    mean: int | None = None
+    p5: int | None = None
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,14 @@ class GpuResult(Gpu):
     power_w: float | None
     temperature_c: float | None
     energy_j: float | None
+    loss: float | None = None
+    deviation: float | None = None
+    strays: int = 0
 
 
 @dataclass(frozen=True)
 class Judgement(Record):
-    """The verdict is the worst GPU's. The straggler is the slowest throttled GPU's PCI address."""
+    """Verdict and loss are the worst GPU's. The straggler is the slowest that was not steady."""
 
     verdict: Verdict
     reason: str | None
@@ -50,6 +55,7 @@ class Judgement(Record):
     spread: float | None
     duration_s: float
     gpus: list[GpuResult]
+    loss: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 
 from collections.abc import Iterator
 
-from ._summary import GpuResult, Summary
+from ._summary import GpuResult, Region, Summary
 
 
 def _table(rows: list[list[str]]) -> Iterator[str]:
@@ -17,6 +17,10 @@ def _amount(value: float | None, unit: str) -> str:
     return "-" if value is None else f"{value:.0f} {unit}"
 
 
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share * 100:.1f} %"
+
+
 def _gpu_row(gpu: GpuResult) -> list[str]:
     core, pin = gpu.core_mhz, gpu.pin
     return [
@@ -25,10 +29,16 @@ def _gpu_row(gpu: GpuResult) -> list[str]:
         f"{pin.kind} {pin.core_mhz or ''}" if pin else "-",
         gpu.verdict,
         f"{core.min} / {core.median} / {core.max}" if core.median else "-",
+        _percent(gpu.loss),
         _amount(gpu.power_w, "W"),
         _amount(gpu.temperature_c, "C"),
         gpu.reason or "",
     ]
+
+
+def _region_row(region: Region) -> list[str]:
+    times = [str(region.repeats), f"{region.duration_s:.3f}"]
+    return [region.name, *times, region.verdict, _percent(region.loss), region.reason or ""]
 
 
 def _ptl_notes(summary: Summary) -> Iterator[str]:
@@ -43,10 +53,12 @@ def _ptl_notes(summary: Summary) -> Iterator[str]:
 
 def headline(summary: Summary) -> str:
     facts = [summary.reason] if summary.reason else []
+    if summary.loss is not None:
+        facts.append(f"the clock cost at most {_percent(summary.loss)}")
     if sum(gpu.core_mhz.median is not None for gpu in summary.gpus) > 1:
         slowest = (gpu for gpu in summary.gpus if gpu.pci == summary.straggler)
         facts += [f"GPU {gpu.index} was the straggler" for gpu in slowest]
-        facts.append(f"the spread between GPUs was {(summary.spread or 0) * 100:.1f} %")
+        facts.append(f"the spread between GPUs was {_percent(summary.spread)}")
     if summary.restored is False:
         facts.append("the settings could not be restored")
     verdict = summary.verdict.upper() + (" (simulated)" if summary.simulated else "")
@@ -54,11 +66,9 @@ def headline(summary: Summary) -> str:
 
 
 def describe(summary: Summary) -> str:
-    gpus = [["GPU", "PCI", "PIN", "VERDICT", "CORE MHz min/median/max", "POWER", "TEMP", "CAUSE"]]
+    clocks = "CORE MHz min/median/max"
+    gpus = [["GPU", "PCI", "PIN", "VERDICT", clocks, "LOSS", "POWER", "TEMP", "CAUSE"]]
     gpus += map(_gpu_row, summary.gpus)
-    regions = [["REGION", "TIMES", "SECONDS", "VERDICT", "CAUSE"]]
-    regions += (
-        [each.name, str(each.repeats), f"{each.duration_s:.3f}", each.verdict, each.reason or ""]
-        for each in summary.regions
-    )
+    regions = [["REGION", "TIMES", "SECONDS", "VERDICT", "LOSS", "CAUSE"]]
+    regions += map(_region_row, summary.regions)
     return "\n".join([*_table(gpus), *_table(regions), *_ptl_notes(summary), headline(summary)])

@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: MIT */
+/* The time that a clock spent at each frequency, and what that cost. */
+#include <stdlib.h>
+
+#include "judge.h"
+
+/* Above any real clock. It bounds the number of bins. */
+#define HIGHEST_MHZ 16383
+#define BINS_AT_ONCE 32
+/* One at the start of a run and one at its end. More are a pattern. */
+#define MAX_EDGES_WITH_CAUSE 2
+/* So that the slices behind the newest always hold an episode's time. */
+#define SLICE_NS (EPISODE_NS / (NUM_SLICES - 2))
+
+enum bin_kind {
+	BIN_PLAIN = 1 << 0,
+	BIN_CAUSED = 1 << 1,
+	BIN_EDGE = 1 << 2,
+	BIN_UNSCALED = 1 << 3, /* A second count of the first two, at the clock that was read. */
+};
+
+/* Sorted by clock, then by kind. */
+struct bin {
+	int32_t mhz;
+	enum bin_kind kind;
+	int64_t readings;
+	double ns;
+};
+
+/* A choice among the bins. */
+struct view {
+	const struct clock_tally *tally;
+	const struct gauge *gauge;
+	unsigned int kinds;
+	int64_t edges_near_mhz;	  /* Unless 0, edges count only near this clock. */
+	int64_t caused_under_mhz; /* Unless 0, leaves out what a cause held below this clock. */
+};
+
+static void count_in_bin(struct clock_tally *tally, int64_t mhz, enum bin_kind kind, int64_t ns)
+{
+	size_t at = 0, end = tally->num_bins;
+	struct bin *bins = tally->bins;
+
+	while (at < end) {
+		size_t middle = (at + end) / 2;
+
+		if (bins[middle].mhz < mhz || (bins[middle].mhz == mhz && bins[middle].kind < kind))
+			at = middle + 1;
+		else
+			end = middle;
+	}
+
+	if (at == tally->num_bins || bins[at].mhz != mhz || bins[at].kind != kind) {
+		if (tally->num_bins % BINS_AT_ONCE == 0)
+			bins = reallocarray(bins, tally->num_bins + BINS_AT_ONCE, sizeof(*bins));
+		tally->out_of_memory |= !bins;
+		if (!bins)
+			return;
+		memmove(bins + at + 1, bins + at, (tally->num_bins++ - at) * sizeof(*bins));
+		bins[at] = (struct bin){ .mhz = (int32_t)mhz, .kind = kind };
+		tally->bins = bins;
+	}
+	bins[at].readings++;
+	bins[at].ns += (double)ns;
+}
+
+static void lower(int64_t *lowest_mhz, int64_t mhz)
+{
+	if (!*lowest_mhz || mhz < *lowest_mhz)
+		*lowest_mhz = mhz;
+}
+
+static void slice_add(struct slice *slice, const struct slice *other)
+{
+	slice->readings += other->readings;
+	slice->with_cause += other->with_cause;
+	slice->ns += other->ns;
+	slice->max_mhz = MAX(slice->max_mhz, other->max_mhz);
+	lower(&slice->min_mhz, other->min_mhz);
+}
+
+/* The centre is known only at the end, so keep the extremes that any episode would have to reach.
+ */
+static void follow_episodes(struct clock_tally *tally, int64_t serial, const struct slice *added)
+{
+	struct slice *slices = tally->slices, recent = { 0 };
+
+	if (serial != tally->last_serial + 1)
+		memset(slices, 0, sizeof(tally->slices));
+	tally->last_serial = serial;
+	if (slices->ns >= SLICE_NS) {
+		memmove(slices + 1, slices, sizeof(tally->slices) - sizeof(*slices));
+		*slices = recent;
+	}
+	slice_add(slices, added);
+
+	for (size_t i = 0; recent.readings < READINGS_FOR_EPISODE || recent.ns < EPISODE_NS; i++) {
+		if (i == NUM_SLICES || !slices[i].readings)
+			return;
+		slice_add(&recent, &slices[i]);
+	}
+
+	lower(recent.with_cause ? &tally->partly_caused_below_mhz : &tally->stayed_below_mhz,
+	      recent.max_mhz);
+	if (recent.with_cause == recent.readings)
+		lower(&tally->caused_below_mhz, recent.max_mhz);
+	if (!recent.with_cause)
+		tally->stayed_above_mhz = MAX(tally->stayed_above_mhz, recent.min_mhz);
+}
+
+void clock_add(struct clock_tally *tally, const struct reading *reading,
+	       const struct clock_reading *clock)
+{
+	int64_t read_mhz = MIN(clock->mhz, HIGHEST_MHZ), mhz = read_mhz;
+	int64_t reference_mhz = MIN(clock->reference_mhz, HIGHEST_MHZ);
+
+	if (!tally->last.mhz)
+		tally->first_reference_mhz = reference_mhz;
+	tally->last = *clock;
+	tally->reference_varied |= reference_mhz != tally->first_reference_mhz;
+	if (reference_mhz && tally->first_reference_mhz)
+		mhz = MIN(MAX(mhz * tally->first_reference_mhz / reference_mhz, 1), HIGHEST_MHZ);
+
+	if (reading->at_edge &&
+	    (!clock->causes || tally->edges_with_cause < MAX_EDGES_WITH_CAUSE)) {
+		tally->edges_with_cause += clock->causes != 0;
+		count_in_bin(tally, mhz, BIN_EDGE, reading->weight_ns);
+		return;
+	}
+
+	count_in_bin(tally, mhz, clock->causes ? BIN_CAUSED : BIN_PLAIN, reading->weight_ns);
+	count_in_bin(tally, read_mhz, BIN_UNSCALED, reading->weight_ns);
+	follow_episodes(tally, reading->serial,
+			&(struct slice){ 1, clock->causes != 0, reading->weight_ns, mhz, mhz });
+	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+		if (clock->causes & BIT(reason))
+			lower(&tally->lowest_with_mhz[reason], mhz);
+	}
+}
+
+static bool shows(const struct view *view, const struct bin *bin)
+{
+	if (bin->kind == BIN_EDGE && view->edges_near_mhz &&
+	    is_off(view->gauge, bin->mhz, view->edges_near_mhz))
+		return false;
+	if (bin->kind == BIN_CAUSED && is_below(view->gauge, bin->mhz, view->caused_under_mhz))
+		return false;
+	return bin->kind & view->kinds;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
+#define for_each_bin(bin, view)                                                                    \
+	for (const struct bin *bin = (view)->tally->bins;                                          \
+	     bin && bin < (view)->tally->bins + (view)->tally->num_bins; bin++)                    \
+		if (shows(view, bin))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static double total_ns(const struct view *view)
+{
+	double ns = 0;
+
+	for_each_bin(bin, view)
+		ns += bin->ns;
+	return ns;
+}
+
+static double mean_mhz(const struct view *view)
+{
+	double mhz_ns = 0;
+
+	for_each_bin(bin, view)
+		mhz_ns += bin->mhz * bin->ns;
+	return mhz_ns / total_ns(view);
+}
+
+/* The clock that this share of the time does not exceed, or unknown if the view is empty. */
+static int64_t quantile_mhz(const struct view *view, double share)
+{
+	double wanted_ns = share * total_ns(view), ns = 0;
+
+	for_each_bin(bin, view) {
+		ns += bin->ns;
+		if (ns >= wanted_ns)
+			return bin->mhz;
+	}
+	return GPUCLOCK_UNKNOWN;
+}
+
+/* A GPU that is not meant to reach its maximum is measured against its best without a cause. */
+static void find_reference(const struct view *counted, int64_t max_mhz, struct effect *effect)
+{
+	const struct clock_tally *tally = counted->tally;
+	struct view uncaused = *counted;
+	int64_t best_mhz;
+	bool ran_free;
+
+	effect->reference_mhz = tally->first_reference_mhz;
+	if (effect->reference_mhz)
+		return;
+
+	uncaused.kinds = BIN_CAUSED;
+	uncaused.kinds = total_ns(&uncaused) > 0 ? BIN_PLAIN : counted->kinds;
+	best_mhz = quantile_mhz(&uncaused, 0.95);
+	ran_free = !is_below(counted->gauge, best_mhz, counted->edges_near_mhz);
+
+	/* A level may hold the clock far below the maximum on purpose. */
+	if (tally->last.pin.kind != GPUCLOCK_PIN_NONE)
+		max_mhz = 0;
+	effect->reference_is_own = !max_mhz || (ran_free && best_mhz * 2 >= max_mhz);
+	if (ran_free && effect->reference_is_own)
+		effect->reference_mhz = best_mhz;
+	else
+		effect->reference_mhz = MAX(max_mhz, quantile_mhz(counted, 1));
+	effect->lacks_reference = !ran_free && !max_mhz;
+}
+
+static bool stayed_below(const struct gauge *gauge, int64_t mhz, int64_t centre_mhz)
+{
+	return !gauge->has_max_loss && mhz && is_below(gauge, mhz, centre_mhz);
+}
+
+/* Readings that a cause held down go against the reference, and the rest against their centre. */
+static void find_deviation(const struct view *counted, struct effect *effect)
+{
+	const struct clock_tally *tally = counted->tally;
+	const struct gauge *gauge = counted->gauge;
+	double limit = gauge->has_max_loss ? gauge->max_loss : DEFAULT_MAX_DEVIATION;
+	double ns = total_ns(counted), explained = 0, unexplained = 0;
+	int64_t reference_mhz = effect->reference_mhz, typical_mhz, centre_mhz;
+	struct view rest = *counted;
+
+	rest.caused_under_mhz = reference_mhz;
+	typical_mhz = total_ns(&rest) > 0 ? quantile_mhz(&rest, 0.5) : reference_mhz;
+	centre_mhz = tally->last.pin.kind == GPUCLOCK_PIN_LOCK ? reference_mhz : typical_mhz;
+	if (total_ns(&rest) * 2 > ns && is_off(gauge, typical_mhz, reference_mhz))
+		effect->shortfall = 1 - (double)typical_mhz / (double)reference_mhz;
+
+	for_each_bin(bin, counted) {
+		bool has_cause = !shows(&rest, bin);
+		int64_t from_mhz = has_cause ? reference_mhz : centre_mhz;
+
+		effect->readings += bin->readings;
+		if (!is_off(gauge, bin->mhz, from_mhz))
+			continue;
+		effect->strays += bin->readings;
+		*(has_cause ? &explained : &unexplained) +=
+			(double)llabs(bin->mhz - from_mhz) / (double)from_mhz * bin->ns / ns;
+		if (has_cause && is_below(gauge, bin->mhz, typical_mhz))
+			effect->seen_dips_ns += bin->ns;
+	}
+
+	effect->deviation = explained + unexplained;
+	effect->is_uneven =
+		(effect->deviation > limit && unexplained > explained) ||
+		stayed_below(gauge, tally->stayed_below_mhz, centre_mhz) ||
+		(!gauge->has_max_loss && is_above(gauge, tally->stayed_above_mhz, centre_mhz));
+	if (explained <= limit && (effect->deviation <= limit || unexplained > explained) &&
+	    !stayed_below(gauge, tally->caused_below_mhz, reference_mhz) &&
+	    !stayed_below(gauge, tally->partly_caused_below_mhz, centre_mhz))
+		return;
+
+	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+		if (tally->lowest_with_mhz[reason] &&
+		    is_below(gauge, tally->lowest_with_mhz[reason], reference_mhz))
+			effect->causes |= BIT(reason);
+	}
+}
+
+struct effect clock_measure(const struct clock_tally *tally, const struct gauge *gauge,
+			    int64_t max_mhz)
+{
+	struct view view = { tally, gauge, BIN_PLAIN | BIN_CAUSED | BIN_EDGE, 0, 0 };
+	struct effect effect = { .reference_mhz = GPUCLOCK_UNKNOWN };
+
+	effect.loss = effect.deviation = GPUCLOCK_UNKNOWN;
+	view.edges_near_mhz = quantile_mhz(&view, 0.5);
+	if (view.edges_near_mhz > 0) {
+		find_reference(&view, max_mhz, &effect);
+		find_deviation(&view, &effect);
+		effect.loss = MAX(1 - mean_mhz(&view) / (double)effect.reference_mhz, 0);
+	}
+
+	if (tally->reference_varied)
+		view.kinds = BIN_UNSCALED;
+	if (tally->last.reference_mhz)
+		effect.reference_mhz = tally->last.reference_mhz;
+	effect.min_mhz = quantile_mhz(&view, 0);
+	effect.p5_mhz = quantile_mhz(&view, 0.05);
+	effect.median_mhz = quantile_mhz(&view, 0.5);
+	effect.max_mhz = quantile_mhz(&view, 1);
+	effect.mean_mhz = effect.min_mhz > 0 ? (int64_t)(mean_mhz(&view) + 0.5) : GPUCLOCK_UNKNOWN;
+	return effect;
+}
