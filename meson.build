@@ -32,9 +32,10 @@ includes = include_directories('include', 'lib')
 # Parts of libc since glibc 2.34.
 libc_parts = [dependency('threads'), cc.find_library('dl', required: false)]
 
-# The Python API needs neither, so a wheel goes without the programs that lack theirs.
+# The Python API needs none of these, so a wheel goes without the programs that lack theirs.
 jansson = dependency('jansson', version: '>= 2.11', required: not is_wheel, disabler: true)
 smartcols = dependency('smartcols', required: not is_wheel, disabler: true)
+csv = cc.find_library('csv', has_headers: 'csv.h', required: not is_wheel, disabler: true)
 
 # The subdirectories list sources. Programs and modules are declared here, so that they land in
 # one build directory and find each other there as they do once installed.
@@ -80,6 +81,11 @@ static_lib_dep = declare_dependency(
   dependencies: libc_parts,
 )
 
+log_dependencies = declare_dependency(
+  include_directories: include_directories('report'),
+  dependencies: [static_lib_dep, csv, cc.find_library('m')],
+)
+
 install_headers('include/gpuclock.h')
 install_man('man/gpuclock.1')
 import('pkgconfig').generate(shared_lib,
@@ -104,6 +110,7 @@ cli = executable('gpuclock', cli_sources,
     static_lib_dep,
     jansson,
     smartcols,
+    log_dependencies,
     cc.find_library('m'),
   ],
   install: true,

@@ -11,6 +11,7 @@
 #define CELL_BYTES 60
 
 struct compare_options {
+	struct operand_options operands;
 	bool check;
 };
 
@@ -74,11 +75,11 @@ static void print_comparison(const json_t *comparison)
 
 	for (i = 0; i < 2; i++) {
 		const json_t *run = json_object_get(comparison, i ? "b" : "a");
-		const char *reason = json_text_at(run, "reason");
+		const char *reason = json_text_at(run, "reason"), *host = json_text_at(run, "host");
 
-		print_line(stdout, "%c  %s: %.3f s on %s, %s%s%s", "AB"[i],
+		print_line(stdout, "%c  %s: %.3f s%s%s, %s%s%s", "AB"[i],
 			   json_text_at(run, "record"), json_number_at(run, "duration_s"),
-			   json_text_at(run, "host"), json_text_at(run, "verdict"),
+			   host[0] ? " on " : "", host, json_text_at(run, "verdict"),
 			   reason[0] ? ": " : "", reason);
 	}
 	putchar('\n');
@@ -113,7 +114,7 @@ static int compare(struct cli *cli, struct compared_run runs[2])
 	for (size_t i = 0; i < 2; i++) {
 		struct record_observer observer = means_observe(&runs[i].means);
 
-		if (read_operand(cli, &runs[i].record, cli->argv[i], 0, &observer))
+		if (read_operand(cli, &runs[i].record, i, &observer))
 			return cli_fail(cli);
 	}
 
@@ -139,9 +140,8 @@ static int compare_main(struct cli *cli)
 	if (!gather_operands(cli, &count, &status))
 		return status;
 	if (count != 2) {
-		cli_refuse(
-			cli,
-			"'compare' needs two records, which 'gpuclock run --record FILE' writes");
+		cli_refuse(cli, "'compare' needs two records, which 'gpuclock run --record FILE' "
+				"writes, or logs");
 		return cli_usage_error(cli);
 	}
 
@@ -164,8 +164,8 @@ const struct command compare_command = {
 	.details = "Names the differences in GPUs, driver, settings and clocks, and how much of "
 		   "the difference\n"
 		   "in time the clocks could explain at most. GPUs are paired in PCI order. No GPU "
-		   "is needed.",
-	.options = { options },
+		   "is needed.\nA and B are records, or logs as for 'report'.",
+	.options = { options, log_cli_options },
 	.unlisted = options_for_live_gpus,
 	.own_size = sizeof(struct compare_options),
 	.takes_operands = true,

@@ -27,9 +27,11 @@ static void add_sample(void *data, const struct record_header *header, size_t gp
 		       const struct gpuclock_sample *sample)
 {
 	struct means *means = data;
-	int64_t span_ns = sample->time_ns - means->gpus[gpu].time_ns;
+	int64_t span_ns =
+		means->gpus[gpu].has_time ? sample->time_ns - means->gpus[gpu].time_ns : 0;
 	bool busy = sample_is_busy(sample);
 
+	means->gpus[gpu].has_time = true;
 	means->gpus[gpu].time_ns = sample->time_ns;
 	means->gpus[gpu].busy_mhz = busy ? sample->core_mhz : 0;
 	if (sample->time_ns <= header->warmup_ns || (means->has_regions && !means->num_open))

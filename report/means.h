@@ -15,6 +15,7 @@ struct mean {
 struct means {
 	struct {
 		struct mean core, memory;
+		bool has_time;
 		int64_t time_ns;
 		int64_t busy_mhz; /* Of the last sample, or 0. */
 	} gpus[RECORD_MAX_GPUS];

@@ -3,17 +3,32 @@ record_sources += files('record-format.c', 'record-writer.c', 'spool.c')
 # record_sources need these, jansson, libm and threads.
 record_includes = [includes, cli_includes, include_directories('.')]
 
-cli_sources += record_sources
+# The reader of other tools' logs, behind log.h. The top file has its log_dependencies.
+log_sources = files(
+  'log-cells.c',
+  'log-clock.c',
+  'log-gpus.c',
+  'log-layout.c',
+  'log-model.c',
+  'log-names.c',
+  'log-options.c',
+  'log-row.c',
+  'log-table.c',
+  'log.c',
+  'record-lines.c',
+)
+
+cli_sources += record_sources + log_sources
 cli_sources += files(
   'compare.c',
   'comparison.c',
   'html.c',
+  'log-judge.c',
   'means.c',
   'nodes.c',
   'operands.c',
   'plot.c',
   'record-header.c',
-  'record-lines.c',
   'record-row.c',
   'record.c',
   'report.c',

@@ -6,6 +6,15 @@
 #include "cli.h"
 #include "record.h"
 
+struct operand_options {
+	struct record_options read;
+	const char *log_option; /* The name of one that was given and that only a log can use. */
+	bool has_read_a_log;
+};
+
+/* They fill a struct operand_options at the start of cli->own. */
+extern const struct cli_option log_cli_options[];
+
 /* For struct command's unlisted: a record needs none of these. */
 extern const char *const options_for_live_gpus[];
 
@@ -15,8 +24,9 @@ extern const char *const options_for_live_gpus[];
  */
 bool gather_operands(struct cli *cli, size_t *count, int *status);
 
-/* record_read(), with a warning for a record that is not all that it should be. */
-int read_operand(struct cli *cli, struct record *record, const char *path, uint32_t allowed,
+/* record_read() of cli->argv[index], with a warning for a file that is not all that it should be.
+ */
+int read_operand(struct cli *cli, struct record *record, size_t index,
 		 const struct record_observer *observer);
 
 #endif

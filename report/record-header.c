@@ -98,12 +98,9 @@ static int unpack(const struct lines *lines, json_t *line, struct record_header 
 
 int record_read_header(struct lines *lines, struct record_header *header)
 {
-	int ret = lines_next(lines);
 	json_error_t error;
 	json_t *line;
-
-	if (ret <= 0)
-		return ret ? ret : lines_refuse(lines, "the record is empty");
+	int ret;
 
 	line = json_loadb(lines->text, lines->length, JSON_REJECT_DUPLICATES, &error);
 	if (!line && strstr(lines->text, RECORD_MAGIC))

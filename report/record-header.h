@@ -5,6 +5,7 @@
 
 /* Only for its thresholds, so that plots and averages agree with verdicts. */
 #include "judge/judge.h"
+#include "record-format.h"
 #include "record-lines.h"
 
 struct record_header {
@@ -16,7 +17,7 @@ struct record_header {
 	struct gauge gauges[RECORD_MAX_GPUS];
 };
 
-/* Reads the first line. On success the caller owns header->run. */
+/* From the current line. On success the caller owns header->run. */
 int record_read_header(struct lines *lines, struct record_header *header);
 
 #endif

@@ -13,7 +13,7 @@
 int lines_refuse(const struct lines *lines, const char *format, ...)
 {
 	struct gpuclock_error *err = lines->err;
-	char cause[512];
+	char cause[600];
 	va_list args;
 
 	va_start(args, format);
@@ -32,13 +32,18 @@ int lines_refuse(const struct lines *lines, const char *format, ...)
 int lines_open(struct lines *lines, const char *path, struct gpuclock_error *err)
 {
 	bool is_stdin = streq(path, "-");
+	int ret;
 
 	*lines = (struct lines){ .name = is_stdin ? "stdin" : path, .err = err };
 	lines->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			     : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (lines->fd >= 0)
-		lines->buffer = malloc(RECORD_MAX_LINE_BYTES + READ_BYTES + 1);
-	return lines->buffer ? 0 : lines_refuse(lines, "%s", strerror(errno));
+		lines->buffer = malloc(MAX_LINE_BYTES + READ_BYTES + 1);
+	if (!lines->buffer)
+		return lines_refuse(lines, "%s", strerror(errno));
+
+	ret = lines_next(lines);
+	return ret ? MIN(ret, 0) : lines_refuse(lines, "the record is empty");
 }
 
 void lines_close(struct lines *lines)
@@ -77,7 +82,7 @@ static int take_line(struct lines *lines)
 		int ret;
 
 		searched = lines->end - lines->start;
-		if (lines->at_end || searched > RECORD_MAX_LINE_BYTES)
+		if (lines->at_end || searched > MAX_LINE_BYTES)
 			break;
 		ret = read_more(lines);
 		if (ret)
@@ -87,6 +92,7 @@ static int take_line(struct lines *lines)
 	lines->text = lines->buffer + lines->start;
 	lines->length = newline ? (size_t)(newline - lines->text) : searched;
 	lines->text[lines->length] = '\0';
+	lines->is_unfinished = !newline;
 	lines->start += lines->length + (newline != NULL);
 	return newline || lines->length;
 }
@@ -111,9 +117,9 @@ static int check_encoding(struct lines *lines)
 }
 
 /* A file system may pad a file with NULs after a power cut. */
-static bool is_padding(char byte)
+static bool is_padding(const struct lines *lines, char byte)
 {
-	return byte == ' ' || byte == '\t' || byte == '\r' || !byte;
+	return byte == ' ' || (byte == '\t' && lines->trims_tabs) || byte == '\r' || !byte;
 }
 
 static void trim(struct lines *lines)
@@ -122,9 +128,9 @@ static void trim(struct lines *lines)
 
 	if (starts_with(lines->text, UTF8_BOM))
 		lines->text += strlen(UTF8_BOM);
-	while (end > lines->text && is_padding(end[-1]))
+	while (end > lines->text && is_padding(lines, end[-1]))
 		*--end = '\0';
-	while (*lines->text && is_padding(*lines->text))
+	while (*lines->text && is_padding(lines, *lines->text))
 		lines->text++;
 	lines->length = end - lines->text;
 }
@@ -139,10 +145,10 @@ int lines_next(struct lines *lines)
 		ret = ++lines->number == 1 ? check_encoding(lines) : 0;
 		if (ret)
 			return ret;
-		if (lines->length > RECORD_MAX_LINE_BYTES)
+		if (lines->length > MAX_LINE_BYTES)
 			return lines_refuse(lines, "the line is longer than the limit of %d bytes",
-					    RECORD_MAX_LINE_BYTES);
+					    MAX_LINE_BYTES);
 		trim(lines);
-	} while (!lines->length);
+	} while (strspn(lines->text, " \t") == lines->length);
 	return 1;
 }

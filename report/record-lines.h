@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* A record's lines, however an editor has saved them, and messages that point at one. */
+/* A record's or a log's lines, however an editor has saved them, and messages that point at one. */
 #ifndef GPUCLOCK_RECORD_LINES_H
 #define GPUCLOCK_RECORD_LINES_H
 
-#include "record-format.h"
+#include "gpuclock.h"
+#include "util.h"
+
+#define MAX_LINE_BYTES (1024 * 1024)
 
 struct lines {
 	const char *name;
@@ -11,6 +14,8 @@ struct lines {
 	size_t number; /* Of the current line, from 1. */
 	char *text;    /* It, with no white space at either end. Never empty. */
 	size_t length;
+	bool is_unfinished; /* The file ends without its newline. */
+	bool trims_tabs; /* In a log they may part empty cells, so they stay unless this is set. */
 
 	int fd;
 	bool at_end;
@@ -18,7 +23,7 @@ struct lines {
 	size_t start, end;
 };
 
-/* "-" is stdin. Close it even if this fails. */
+/* Takes the first line. "-" is stdin. Close it even if this fails. */
 int lines_open(struct lines *lines, const char *path, struct gpuclock_error *err);
 void lines_close(struct lines *lines);
 

@@ -3,6 +3,7 @@
 #ifndef GPUCLOCK_RECORD_ROW_H
 #define GPUCLOCK_RECORD_ROW_H
 
+#include "record-format.h"
 #include "record-lines.h"
 
 struct record_row {

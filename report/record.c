@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "record.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
+#include "log-judge.h"
 #include "record-row.h"
 #include "summary-json.h"
 
@@ -27,26 +29,43 @@ struct replay {
 	json_t *ending; /* The summary that the run wrote. */
 };
 
-static int start_judge(struct replay *replay)
+int record_new_judge(const struct lines *lines, const struct record_header *header, size_t num_gpus,
+		     const struct record_options *options, struct gpuclock_judge **judge)
+{
+	struct gpuclock_error cause;
+
+	if (gpuclock_judge_new(num_gpus, header->tolerance, judge, &cause))
+		return lines_refuse(lines, "%s", cause.message);
+	if (header->warmup_ns)
+		gpuclock_judge_set_start(*judge, header->warmup_ns);
+	return 0;
+}
+
+void record_describe_gpu(struct gpuclock_judge *judge, const struct record_header *header,
+			 size_t gpu, const char *name)
+{
+	gpuclock_judge_describe_gpu(judge, gpu, header->gauges[gpu].traits,
+				    header->gauges[gpu].step_mhz);
+}
+
+static int start_judge(struct replay *replay, const struct record_options *options)
 {
 	const struct record_header *header = replay->header;
-	struct gpuclock_error cause;
+	const json_t *gpus = json_object_get(header->run, "gpus");
+	int ret;
 
 	replay->gpus = calloc(header->num_gpus + 1, sizeof(*replay->gpus));
 	if (!replay->gpus)
 		return lines_refuse(&replay->lines, "out of memory");
-	if (gpuclock_judge_new(header->num_gpus, header->tolerance, &replay->judge, &cause))
-		return lines_refuse(&replay->lines, "%s", cause.message);
 
-	if (header->warmup_ns)
-		gpuclock_judge_set_start(replay->judge, header->warmup_ns);
-	for (size_t i = 0; i < header->num_gpus; i++) {
-		gpuclock_judge_describe_gpu(replay->judge, i, header->gauges[i].traits,
-					    header->gauges[i].step_mhz);
+	ret = record_new_judge(&replay->lines, header, header->num_gpus, options, &replay->judge);
+	for (size_t i = 0; !ret && i < header->num_gpus; i++) {
+		record_describe_gpu(replay->judge, header, i,
+				    json_text_at(json_array_get(gpus, i), "name"));
 		gpuclock_sample_init(&replay->gpus[i].sample, sizeof(struct gpuclock_sample));
 		replay->gpus[i].energy_uj = GPUCLOCK_UNKNOWN;
 	}
-	return 0;
+	return ret;
 }
 
 /* The judge adds up every rise of the counter. */
@@ -243,21 +262,41 @@ static void conclude(const struct replay *replay, uint32_t allowed, struct recor
 	json_object_update_missing(record->summary, replay->ending);
 }
 
-int record_read(struct record *record, const char *path, uint32_t allowed,
+static int replay_record(struct replay *replay, const struct record_options *options,
+			 struct record *record)
+{
+	int ret = record_read_header(&replay->lines, &record->header);
+
+	replay->lines.trims_tabs = true;
+	if (!ret)
+		ret = start_judge(replay, options);
+	if (!ret)
+		ret = replay_lines(replay);
+	if (!ret)
+		conclude(replay, options->allowed, record);
+	return ret;
+}
+
+/* A record that has lost its header, or the start of it, is still no log. */
+static bool begins_a_record(const char *line)
+{
+	line += strspn(line, " \t");
+	return line[0] == '{' || (line[0] == '[' && isdigit((unsigned char)line[1])) ||
+	       strstr(line, RECORD_MAGIC);
+}
+
+int record_read(struct record *record, const char *path, const struct record_options *options,
 		const struct record_observer *observer, struct gpuclock_error *err)
 {
 	struct replay replay = { .header = &record->header, .observer = observer };
 	int ret = lines_open(&replay.lines, path, err);
 
 	*record = (struct record){ .name = replay.lines.name };
-	if (!ret)
-		ret = record_read_header(&replay.lines, &record->header);
-	if (!ret)
-		ret = start_judge(&replay);
-	if (!ret)
-		ret = replay_lines(&replay);
-	if (!ret)
-		conclude(&replay, allowed, record);
+	record->is_log = !ret && !begins_a_record(replay.lines.text);
+	if (record->is_log)
+		ret = log_judge(record, &replay.lines, options, observer);
+	else if (!ret)
+		ret = replay_record(&replay, options, record);
 
 	json_decref(replay.ending);
 	gpuclock_judge_free(replay.judge);

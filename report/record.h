@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Replays a record through the judge, in constant memory. */
+/* Replays a record or another tool's log through the judge, in constant memory. */
 #ifndef GPUCLOCK_RECORD_H
 #define GPUCLOCK_RECORD_H
 
+#include "log.h"
 #include "record-header.h"
 
 /* For what wants more of a record than its verdict. Any member may be NULL. */
@@ -13,8 +14,14 @@ struct record_observer {
 	void *data;
 };
 
+struct record_options {
+	uint32_t allowed; /* A mask of reasons. */
+	struct log_options log;
+};
+
 struct record {
 	const char *name;
+	bool is_log;
 	struct record_header header;
 	json_t *summary;
 	enum gpuclock_verdict checked; /* As from gpuclock_judge_check(). */
@@ -22,12 +29,18 @@ struct record {
 };
 
 /*
- * "-" is stdin. The observer's times count from the first sample. allowed is a mask of reasons.
+ * "-" is stdin. The observer's times count from the first sample.
  * Release the record even if this fails.
  */
-int record_read(struct record *record, const char *path, uint32_t allowed,
+int record_read(struct record *record, const char *path, const struct record_options *options,
 		const struct record_observer *observer, struct gpuclock_error *err);
 void record_release(struct record *record);
+
+/* For both records and logs. The second needs the GPU's gauge in the header. */
+int record_new_judge(const struct lines *lines, const struct record_header *header, size_t num_gpus,
+		     const struct record_options *options, struct gpuclock_judge **judge);
+void record_describe_gpu(struct gpuclock_judge *judge, const struct record_header *header,
+			 size_t gpu, const char *name);
 
 static inline bool record_is_complete(const struct record *record)
 {

@@ -11,9 +11,9 @@
 #include "wording.h"
 
 struct report_options {
+	struct operand_options operands;
 	bool html, check;
 	const char *html_path;
-	uint32_t allowed;
 };
 
 static void print_facts(const struct record *record, bool with_name)
@@ -22,7 +22,7 @@ static void print_facts(const struct record *record, bool with_name)
 	const char *heading;
 
 	if (with_name)
-		print_line(stdout, "%-10s%s", "Record", record->name);
+		print_line(stdout, "%-10s%s", record->is_log ? "File" : "Record", record->name);
 	json_object_foreach(facts, heading, text)
 		print_line(stdout, "%-10s%s", heading, json_string_value(text));
 	putchar('\n');
@@ -65,7 +65,6 @@ static int print_report(struct cli *cli, const struct record *records, struct ti
 
 static int read_all(struct cli *cli, struct record *records, struct timeline *timelines)
 {
-	const struct report_options *options = cli->own;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && cli->argv[i]; i++) {
@@ -73,7 +72,7 @@ static int read_all(struct cli *cli, struct record *records, struct timeline *ti
 
 		if (timelines)
 			observer = timeline_observe(&timelines[i]);
-		ret = read_operand(cli, &records[i], cli->argv[i], options->allowed, &observer);
+		ret = read_operand(cli, &records[i], i, &observer);
 		if (!ret && timelines && timelines[i].out_of_memory)
 			ret = cli_refuse(cli, "out of memory");
 	}
@@ -113,8 +112,8 @@ static int report_main(struct cli *cli)
 		return status;
 
 	if (!count)
-		cli_refuse(cli,
-			   "'report' needs a record, which 'gpuclock run --record FILE' writes");
+		cli_refuse(cli, "'report' needs a record, which 'gpuclock run --record FILE' "
+				"writes, or a log");
 	else if (options->html && cli->format != OUTPUT_TEXT)
 		cli_refuse(cli, "choose one of --html, --json and --csv");
 	else
@@ -147,19 +146,23 @@ static const struct cli_option options[] = {
 	  0 },
 	{ "check", 0, NULL, "exit 75 if throttled or unsteady, 76 if unknown\nor cut off",
 	  take_switch, OWN(check) },
-	{ "allow", 0, "REASON,...", "causes that do not fail --check", take_allow, OWN(allowed) },
+	{ "allow", 0, "REASON,...", "causes that do not fail --check", take_allow,
+	  OWN(operands.read.allowed) },
 	{ 0 },
 };
 
 const struct command report_command = {
 	.name = "report",
-	.usage = "[OPTIONS] RECORD...",
+	.usage = "[OPTIONS] RECORD|LOG...",
 	.summary = "Give the verdict on recorded runs, or plot them",
-	.details = "A record is what 'gpuclock run --record FILE' writes; '-' is stdin. Several, "
-		   "one from each\n"
-		   "node of a job, give one verdict and the straggler across the nodes. No GPU is "
-		   "needed.",
-	.options = { options },
+	.details = "A record is what 'gpuclock run --record FILE' writes. A log is nvidia-smi's "
+		   "CSV or dmon,\n"
+		   "amd-smi's CSV, 'gpuclock watch --csv', or any CSV with --columns. '-' is "
+		   "stdin. Several,\n"
+		   "one from each node of a job, give one verdict and the straggler across the "
+		   "nodes.\n"
+		   "No GPU is needed.",
+	.options = { options, log_cli_options },
 	.unlisted = options_for_live_gpus,
 	.own_size = sizeof(struct report_options),
 	.takes_operands = true,

@@ -84,6 +84,23 @@ static void follow_clock(const struct timeline *timeline, struct track *track,
 	track->idle_ns = time_ns;
 }
 
+/* A log's GPU may first appear at any time. */
+static bool make_room(struct timeline *timeline, size_t num_gpus)
+{
+	struct track *gpus;
+
+	if (num_gpus <= timeline->num_gpus)
+		return true;
+	gpus = reallocarray(timeline->gpus, num_gpus, sizeof(*gpus));
+	if (!gpus)
+		return false;
+
+	memset(gpus + timeline->num_gpus, 0, (num_gpus - timeline->num_gpus) * sizeof(*gpus));
+	timeline->gpus = gpus;
+	timeline->num_gpus = num_gpus;
+	return true;
+}
+
 static void add_sample(void *data, const struct record_header *header, size_t gpu,
 		       const struct gpuclock_sample *sample)
 {
@@ -101,14 +118,11 @@ static void add_sample(void *data, const struct record_header *header, size_t gp
 		},
 	};
 
-	if (!timeline->gpus)
-		timeline->gpus = calloc(header->num_gpus, sizeof(*timeline->gpus));
-	if (!timeline->gpus) {
+	if (!make_room(timeline, header->num_gpus)) {
 		timeline->out_of_memory = true;
 		return;
 	}
 
-	timeline->num_gpus = header->num_gpus;
 	timeline->end_ns = MAX(timeline->end_ns, time_ns);
 	timeline_fit(timeline, time_ns, TIMELINE_SLOTS);
 	/* A repeated reading says nothing, and after a freeze it would say something false. */

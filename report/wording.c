@@ -60,7 +60,8 @@ const char *word_settings(const json_t *object, char text[WORDING_SIZE])
 	json_array_foreach(json_object_get(object, "settings"), i, setting)
 		append(text, " ", "--%s %s", json_text_at(setting, "name"),
 		       json_text_at(setting, "value"));
-	if (!text[0])
+	/* A log does not say what was asked for. */
+	if (!text[0] && !json_object_get(object, "log"))
 		append(text, "", "none");
 	return text;
 }
@@ -122,8 +123,11 @@ static const char *word_gpus(const json_t *summary, char text[WORDING_SIZE])
 	json_array_foreach(json_object_get(summary, "gpus"), i, gpu) {
 		char driver[WORDING_SIZE];
 
-		snprintf(text, WORDING_SIZE, "%s (%s)", json_text_at(gpu, "name"),
-			 word_driver(gpu, driver));
+		snprintf(text, WORDING_SIZE, "%s", json_text_at(gpu, "name"));
+		if (!text[0])
+			append(text, "", "unnamed GPU (--model names it)");
+		if (word_driver(gpu, driver)[0])
+			append(text, " ", "(%s)", driver);
 		group_add(groups, text, i);
 	}
 
@@ -139,7 +143,7 @@ static const char *word_host(const json_t *summary, char text[WORDING_SIZE])
 	snprintf(text, WORDING_SIZE, "%s", json_text_at(summary, "host"));
 	if (json_text_at(summary, "kernel")[0])
 		append(text, ", ", "Linux %s", json_text_at(summary, "kernel"));
-	if (json_is_true(json_object_get(summary, "simulated")))
+	if (json_text_at(summary, "simulation")[0])
 		append(text, ", ", "simulated as %s", json_text_at(summary, "simulation"));
 	return text;
 }
@@ -159,14 +163,47 @@ static const char *word_course(const json_t *summary, char text[WORDING_SIZE])
 	return text;
 }
 
+static const char *word_log(const json_t *summary, char text[WORDING_SIZE])
+{
+	const json_t *log = json_object_get(summary, "log");
+
+	snprintf(text, WORDING_SIZE, "%s", json_text_at(log, "kind"));
+	if (json_is_true(json_object_get(log, "gpus_told_by_time")))
+		append(text, "; ",
+		       "no column names the GPU, so they were told apart by the rows' times");
+	if (json_is_true(json_object_get(log, "may_mix_gpus")))
+		append(text, "; ",
+		       "rows that share a time were taken for one GPU's (--columns gpu=X parts "
+		       "them)");
+	return text;
+}
+
+static const char *word_guessed_load(const json_t *summary, char text[WORDING_SIZE])
+{
+	const json_t *gpu;
+	size_t i;
+
+	text[0] = '\0';
+	json_array_foreach(json_object_get(summary, "gpus"), i, gpu) {
+		if (json_is_number(json_object_get(gpu, "busy_from_mhz")))
+			snprintf(text, WORDING_SIZE,
+				 "the log has no load figure, so a GPU counts as busy from %.0f "
+				 "MHz up",
+				 json_number_at(gpu, "busy_from_mhz"));
+	}
+	return text;
+}
+
 json_t *list_facts(const json_t *summary)
 {
 	static const struct {
 		const char *heading;
 		wording_fn *word;
 	} table[] = {
-		{ "Command", word_command }, { "Settings", word_settings }, { "GPUs", word_gpus },
-		{ "Host", word_host },	     { "Run", word_course },
+		{ "Command", word_command }, { "Settings", word_settings },
+		{ "GPUs", word_gpus },	     { "Host", word_host },
+		{ "Log", word_log },	     { "Load", word_guessed_load },
+		{ "Run", word_course },
 	};
 	json_t *facts = json_object();
 

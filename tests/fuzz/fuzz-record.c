@@ -19,7 +19,7 @@ static int read_record(struct record *record, const void *data, size_t size,
 	int ret;
 
 	snprintf(path, sizeof(path), "/dev/fd/%d", fuzz_file(data, size));
-	ret = record_read(record, path, 0, &observer, &err);
+	ret = record_read(record, path, &(struct record_options){ 0 }, &observer, &err);
 	CHECK(!ret || (ret == -EBADMSG && starts_with(err.message, path)));
 	return ret;
 }

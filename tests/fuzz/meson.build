@@ -46,6 +46,7 @@ foreach name, parts : fuzz_targets
       internals_dep,
       jansson,
       smartcols,
+      csv,
       libm,
       parts.get('dependencies', []),
     ],
