@@ -74,6 +74,15 @@ static const char *scan_number(const char *text, bool comma_groups, long double 
 			break;
 		text += gap;
 	}
+	/* An exponent is taken only if it has rounded nothing away. */
+	if (tolower((unsigned char)text[0]) == 'e' && text[1] == '+') {
+		char *end;
+
+		divisor /= powl(10, strtol(text + 1, &end, 10));
+		if (!(divisor >= 1))
+			return NULL;
+		text = end;
+	}
 	*number = sign * digits / divisor;
 	return fabsl(*number) < 1e19L ? text + measure_gap(text) : NULL;
 }

@@ -81,8 +81,7 @@ int log_clock_add(struct log_clock *clock, size_t position, const struct stamp *
 	if (time_ns < gpu->stamp_ns)
 		return lines_refuse(clock->lines,
 				    "the time goes backwards; put the oldest row first. " ADVICE);
-	clock->log->may_mix_gpus |=
-		gpu->num_rows > 1 && time_ns == gpu->stamp_ns && !stamp->has_fraction;
+	clock->log->may_mix_gpus |= gpu->num_rows > 1 && time_ns == gpu->stamp_ns;
 	gpu->stamp_ns = time_ns;
 
 	if (time_ns != clock->held_ns)

@@ -16,22 +16,19 @@ enum field find_key_field(const struct group *group)
 	return NUM_FIELDS;
 }
 
-/* Is every pause between two rounds much longer than any step inside those rounds? */
+/* Is nearly every pause between rounds much longer than any step in the round before it? */
 static bool comes_in_rounds(const int64_t *times_ns, size_t count, size_t length)
 {
+	size_t num_misses = 0;
 	int64_t step_ns = 0;
 
 	for (size_t i = 1; i < count; i++) {
 		int64_t gap_ns = times_ns[i] - times_ns[i - 1];
 
-		if (i % length)
-			step_ns = MAX(step_ns, gap_ns);
-		else if (gap_ns / 2 <= step_ns)
-			return false;
-		else
-			step_ns = 0;
+		num_misses += i % length == 0 && gap_ns / 2 <= step_ns;
+		step_ns = i % length ? MAX(step_ns, gap_ns) : 0;
 	}
-	return true;
+	return num_misses <= count / length / 10;
 }
 
 size_t count_gpus_by_time(const int64_t *times_ns, size_t count)

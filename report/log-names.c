@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "log-names.h"
 
-#include <strings.h>
+#include <ctype.h>
 
 /* Each list of names is parted by spaces, with the best first. */
 static const struct {
@@ -105,27 +105,42 @@ static const struct {
 	{ "hbm_thermal_violation_activity hbm_tviol hbm_thermal_violation_status", KIND_AMD_SMI,
 	  GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN, true },
 	{ "vr_thermal_violation_activity vr_tviol vr_thermal_violation_status", KIND_AMD_SMI,
-	  GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN, true },
+	  GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN, true },
 	{ "prochot_violation_activity phot_tviol prochot_violation_status", KIND_AMD_SMI,
-	  GPUCLOCK_REASON_HW_SLOWDOWN, true },
+	  GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN, true },
 };
+
+/* Any mark stands for any other, since people put spaces for dots and underscores. */
+static bool begins_with(const char *heading, const char *name, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		int has = tolower((unsigned char)heading[i]),
+		    wants = tolower((unsigned char)name[i]);
+
+		if (has != wants && !(has && wants && strchr(" ._-", has) && strchr(" ._-", wants)))
+			return false;
+	}
+	return true;
+}
+
+static bool contains(const char *heading, const char *name)
+{
+	while (*heading && !begins_with(heading, name, strlen(name)))
+		heading++;
+	return *heading;
+}
 
 static bool matches(const char *heading, const char *name, size_t length)
 {
-	if (strncasecmp(heading, name, length) != 0)
+	if (!begins_with(heading, name, length))
 		return false;
 	heading += length + strspn(heading + length, " ");
 	return !*heading || *heading == '[' || *heading == '(';
 }
 
-bool heading_is(const char *heading, const char *name)
-{
-	return matches(heading, name, strlen(name));
-}
-
 int find_column(const struct cells *header, size_t begin, size_t end, const char *name)
 {
-	while (begin < end && !heading_is(header->cell[begin], name))
+	while (begin < end && !matches(header->cell[begin], name, strlen(name)))
 		begin++;
 	return begin < end ? (int)begin : NO_COLUMN;
 }
@@ -162,7 +177,7 @@ static void add_reason(struct group *group, struct reason_column reason)
 bool recognise_reason(const struct cells *header, int column, struct group *group)
 {
 	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		if (strcasestr(header->cell[column], gpuclock_reason_name(reason))) {
+		if (contains(header->cell[column], gpuclock_reason_name(reason))) {
 			add_reason(group, (struct reason_column){ column, reason, false });
 			return true;
 		}
@@ -192,9 +207,10 @@ void recognise_columns(const struct cells *header, size_t begin, size_t end, enu
 					   find_best(header, begin, end, violations[i].names),
 					   violations[i].reason, violations[i].is_percent });
 	}
-	/* The dot leaves out clocks_event_reasons_counters, which count microseconds. */
+	/* The counters have the same names, but count microseconds. */
 	for (size_t column = begin; kind == KIND_NVIDIA_SMI && column < end; column++) {
-		if (strcasestr(header->cell[column], "_reasons."))
+		if (contains(header->cell[column], "_reasons.") &&
+		    !contains(header->cell[column], "_counters."))
 			recognise_reason(header, (int)column, group);
 	}
 }

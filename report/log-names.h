@@ -5,9 +5,7 @@
 
 #include "log-layout.h"
 
-/* In any case, and whatever unit follows in brackets. */
-bool heading_is(const char *heading, const char *name);
-/* The first in [begin, end) with that name, or NO_COLUMN. */
+/* The first in [begin, end) with that name, in any case and with any unit, or NO_COLUMN. */
 int find_column(const struct cells *header, size_t begin, size_t end, const char *name);
 
 enum log_kind recognise_kind(const struct cells *header);

@@ -44,13 +44,15 @@ static int read_row(struct reader *reader)
 	const struct cells *cells = &reader->cells;
 	int ret;
 
-	if (lines->text[0] == '#' && !starts_with(lines->text, "#N/A"))
+	/* A comment, unlike a spreadsheet's #VALUE! */
+	if (starts_with(lines->text, layout->kind == KIND_DMON ? "#" : "# "))
 		return 0;
 	ret = table_split(&reader->table, lines->text, &reader->cells);
 	if (ret || !cells->num_filled || repeats_header(reader))
 		return ret;
 	if (cells->count < layout->header.num_filled || cells->num_filled > layout->header.count)
-		return lines_refuse(lines, "the row has %zu columns and the %s has %zu: '%.60s'",
+		return lines_refuse(lines,
+				    "the row ends in column %zu and the %s in column %zu: '%.60s'",
 				    cells->count, layout->header_line ? "header" : "first",
 				    layout->header.num_filled, lines->text);
 

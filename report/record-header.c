@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "record-header.h"
 
+_Static_assert(MAX_LINE_BYTES >= RECORD_MAX_LINE_BYTES, "a record's lines must fit");
+
 /* Every region's verdict has a copy of each GPU's description. */
 #define MAX_GPU_BYTES 2048
 

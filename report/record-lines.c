@@ -34,7 +34,7 @@ int lines_open(struct lines *lines, const char *path, struct gpuclock_error *err
 	bool is_stdin = streq(path, "-");
 	int ret;
 
-	*lines = (struct lines){ .name = is_stdin ? "stdin" : path, .err = err };
+	*lines = (struct lines){ .name = is_stdin ? "stdin" : path, .err = err, .newline = '\n' };
 	lines->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			     : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (lines->fd >= 0)
@@ -66,6 +66,10 @@ static int read_more(struct lines *lines)
 	count = TEMP_FAILURE_RETRY(read(lines->fd, lines->buffer + lines->end, READ_BYTES));
 	if (count < 0)
 		return lines_refuse(lines, "%s", strerror(errno));
+	/* A spreadsheet's "CSV (Macintosh)" ends its lines with a return alone. */
+	if (!lines->number && !lines->end && count > 1 && !memchr(lines->buffer, '\n', count) &&
+	    memchr(lines->buffer, '\r', count - 1))
+		lines->newline = '\r';
 	lines->end += count;
 	lines->at_end = !count;
 	return 0;
@@ -77,7 +81,7 @@ static int take_line(struct lines *lines)
 	size_t searched = 0;
 	char *newline;
 
-	while (!(newline = memchr(lines->buffer + lines->start + searched, '\n',
+	while (!(newline = memchr(lines->buffer + lines->start + searched, lines->newline,
 				  lines->end - lines->start - searched))) {
 		int ret;
 

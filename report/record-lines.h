@@ -18,6 +18,7 @@ struct lines {
 	bool trims_tabs; /* In a log they may part empty cells, so they stay unless this is set. */
 
 	int fd;
+	char newline;
 	bool at_end;
 	char *buffer;
 	size_t start, end;

@@ -26,6 +26,7 @@ fuzz_targets = {
   'host': { 'dependencies': cmocka },
   'journal': {},
   'kfd': {},
+  'log': { 'libraries': fuzz_cli },
   'metrics': {},
   'options': {},
   'overdrive': {},
