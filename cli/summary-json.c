@@ -46,6 +46,13 @@ static json_t *json_gpu_result(const struct gpuclock_gpu_result *result, const j
 	return gpu;
 }
 
+json_t *json_gpu_key(const json_t *gpu)
+{
+	if (!gpu || json_is_string(json_object_get(gpu, "pci")))
+		return json_text(json_string_value(json_object_get(gpu, "pci")));
+	return json_sprintf("%.0f", json_number_at(gpu, "index"));
+}
+
 static void put_result(json_t *object, const struct gpuclock_result *result,
 		       const json_t *identities)
 {
@@ -60,8 +67,7 @@ static void put_result(json_t *object, const struct gpuclock_result *result,
 	json_put(object, "verdict", json_string(gpuclock_verdict_name(result->verdict)));
 	json_put(object, "reason", json_reason(result->reason));
 	json_put(object, "loss", json_share(result->loss));
-	json_put(object, "straggler",
-		 json_text(json_string_value(json_object_get(straggler, "pci"))));
+	json_put(object, "straggler", json_gpu_key(straggler));
 	json_put(object, "straggler_host",
 		 json_text(json_string_value(json_object_get(straggler, "host"))));
 	json_put(object, "spread", json_share(result->spread));

@@ -18,4 +18,8 @@ json_t *json_summary(struct gpuclock_judge *judge, const json_t *gpus, bool simu
 /* That, for a json_run(). "exit_status" and "restored" are null, for the caller to fill in. */
 json_t *json_run_summary(struct gpuclock_judge *judge, const json_t *run);
 
+/* What "straggler" holds: the PCI address, or the index as text where a log has none. NULL gives
+ * null. */
+json_t *json_gpu_key(const json_t *gpu);
+
 #endif

@@ -61,10 +61,10 @@ static void print_gpus(const json_t *gpus, FILE *out)
 		table_row(table);
 		if (with_node) {
 			table_cell(table, "%s", json_text_at(gpu, "record"));
-			table_cell(table, "%s", json_text_at(gpu, "host"));
+			table_cell(table, "%s", text_or_dash(gpu, "host"));
 		}
 		table_cell(table, "%.0f", json_number_at(gpu, "index"));
-		table_cell(table, "%s", json_text_at(gpu, "pci"));
+		table_cell(table, "%s", text_or_dash(gpu, "pci"));
 		table_cell(table, "%s", json_text_at(gpu, "verdict"));
 		if (median_mhz_of(gpu) > 0)
 			table_cell(table, "%.0f / %.0f / %.0f", json_number_at(core, "min"),
@@ -126,8 +126,11 @@ json_t *list_notes(const json_t *summary)
 		bool pinned = json_is_object(json_object_get(gpu, "pin"));
 		char formats[64], note[96];
 
-		any_unpinned |= !pinned;
-		if (pinned && streq(json_text_at(gpu, "verdict"), "idle"))
+		any_unpinned |= !pinned && !is_from_log(gpu);
+		if (!pinned && is_from_log(gpu))
+			note_gpu(groups, gpu,
+				 "the log shows no pin; if there was one, add --expect core=MHZ");
+		if (pinned && !is_from_log(gpu) && streq(json_text_at(gpu, "verdict"), "idle"))
 			note_gpu(groups, gpu,
 				 any_worked ? "pinned but idle; --gpu leaves a GPU to others"
 					    : "pinned but idle");
@@ -154,13 +157,22 @@ json_t *list_notes(const json_t *summary)
 	return notes;
 }
 
+static bool has_key(const json_t *gpu, const json_t *key)
+{
+	json_t *own = json_gpu_key(gpu);
+	bool same = json_equal(own, key);
+
+	json_decref(own);
+	return same;
+}
+
 const json_t *find_straggler(const json_t *result)
 {
 	const json_t *gpu;
 	size_t i;
 
 	json_array_foreach(json_object_get(result, "gpus"), i, gpu) {
-		if (json_equal(json_object_get(gpu, "pci"), json_object_get(result, "straggler")) &&
+		if (has_key(gpu, json_object_get(result, "straggler")) &&
 		    (!json_object_get(result, "straggler_record") ||
 		     json_equal(json_object_get(gpu, "record"),
 				json_object_get(result, "straggler_record"))))
@@ -210,30 +222,37 @@ struct medians medians_of(const json_t *result)
 	return medians;
 }
 
+/* A log may have neither address nor host. */
+static void name_gpu(const json_t *gpu, char *text, size_t size)
+{
+	const char *pci = json_text_at(gpu, "pci"), *host = json_text_at(gpu, "host");
+	size_t used = snprintf(text, size, pci[0] ? "GPU %.0f (%.100s)" : "GPU %.0f%s",
+			       json_number_at(gpu, "index"), pci);
+
+	if (is_one_of_several_nodes(gpu) && used < size)
+		snprintf(text + used, size - used, host[0] ? " of %s (%s)" : " of %s%s", host,
+			 json_text_at(gpu, "record"));
+}
+
 static void describe_spread(const json_t *result, char *text, size_t size)
 {
 	const json_t *where = find_where_straggler_lagged(result);
 	const json_t *straggler = find_straggler(where);
 	double fastest_mhz = medians_of(where).fastest_mhz;
 	size_t measured = medians_of(result).count;
-	char node[512] = "";
+	char name[600];
 
-	if (is_one_of_several_nodes(straggler))
-		snprintf(node, sizeof(node), " of %s (%s)", json_text_at(straggler, "host"),
-			 json_text_at(straggler, "record"));
-
+	name_gpu(straggler, name, sizeof(name));
 	text[0] = '\0';
 	/* Short throttling leaves the median almost where it was. */
 	if (measured > 1 && straggler && median_mhz_of(straggler) < 0.99 * fastest_mhz)
-		snprintf(text, size, "GPU %.0f (%s)%s was the straggler, %.1f %% below the fastest",
-			 json_number_at(straggler, "index"), json_text_at(straggler, "pci"), node,
+		snprintf(text, size, "%s was the straggler, %.1f %% below the fastest", name,
 			 (fastest_mhz - median_mhz_of(straggler)) / fastest_mhz * 100);
 	else if (measured > 1 && straggler)
 		snprintf(text, size,
-			 "GPU %.0f (%s)%s was the straggler, at times down to %.0f MHz; the spread "
+			 "%s was the straggler, at times down to %.0f MHz; the spread "
 			 "between GPUs was %.1f %%",
-			 json_number_at(straggler, "index"), json_text_at(straggler, "pci"), node,
-			 json_number_at(json_object_get(straggler, "core_mhz"), "min"),
+			 name, json_number_at(json_object_get(straggler, "core_mhz"), "min"),
 			 json_number_at(result, "spread") * 100);
 	else if (measured > 1)
 		snprintf(text, size, "the spread between GPUs was %.1f %%",

@@ -25,6 +25,17 @@ const char *explain_verdict(const json_t *result, char text[VERDICT_TEXT_SIZE]);
 /* What was seen beside the verdict, as a list of sentences. */
 json_t *list_notes(const json_t *summary);
 
+/* Of a summary or one of its GPUs. What a log does not say is unknown rather than absent. */
+static inline bool is_from_log(const json_t *object)
+{
+	return json_object_get(object, "log") || json_object_get(object, "busy_from_mhz");
+}
+
+static inline const char *text_or_dash(const json_t *object, const char *key)
+{
+	return json_text_at(object, key)[0] ? json_text_at(object, key) : "-";
+}
+
 /* 0 if unknown. */
 static inline double median_mhz_of(const json_t *gpu)
 {

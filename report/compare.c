@@ -17,10 +17,9 @@ struct compare_options {
 
 static void value_cell(struct libscols_table *table, const json_t *difference, const char *key)
 {
-	const char *text = json_text_at(difference, key);
+	const char *text = text_or_dash(difference, key);
 
-	table_cell(table, "%.*s%s", CELL_BYTES, text[0] ? text : "-",
-		   strlen(text) > CELL_BYTES ? "..." : "");
+	table_cell(table, "%.*s%s", CELL_BYTES, text, strlen(text) > CELL_BYTES ? "..." : "");
 }
 
 static void print_differences(const json_t *differences)
@@ -68,7 +67,7 @@ static void print_time(const json_t *comparison)
 		puts("Their clocks cannot be set against each other.");
 }
 
-static void print_comparison(const json_t *comparison)
+static void print_comparison(const json_t *comparison, bool has_log)
 {
 	const json_t *objections = json_object_get(comparison, "objections"), *objection;
 	size_t i;
@@ -90,8 +89,10 @@ static void print_comparison(const json_t *comparison)
 	       json_is_true(json_object_get(comparison, "simulated")) ? " (simulated)" : "");
 	json_array_foreach(objections, i, objection)
 		printf("%s %s", i ? ";" : ":", json_string_value(objection));
-	puts(json_array_size(objections) ? ""
-					 : ": both were steady, at the same clocks on like GPUs");
+	if (!json_array_size(objections))
+		printf(": both were steady, at the same clocks on like GPUs%s",
+		       has_log ? ", as far as a log shows" : "");
+	putchar('\n');
 }
 
 static void print_as_row(const json_t *comparison)
@@ -125,7 +126,7 @@ static int compare(struct cli *cli, struct compared_run runs[2])
 	else if (cli->format == OUTPUT_CSV)
 		print_as_row(comparison);
 	else
-		print_comparison(comparison);
+		print_comparison(comparison, options->operands.has_read_a_log);
 	json_decref(comparison);
 	return comparable || !options->check ? EXIT_SUCCESS
 					     : check_status(GPUCLOCK_VERDICT_UNSTEADY);

@@ -113,9 +113,13 @@ static void compare_aspect(json_t *differences, const struct aspect *aspect, con
 	char a_text[WORDING_SIZE], b_text[WORDING_SIZE];
 	const char *in_a = aspect->word ? aspect->word(a, a_text) : json_text_at(a, aspect->name);
 	const char *in_b = aspect->word ? aspect->word(b, b_text) : json_text_at(b, aspect->name);
+	/* A log is known to have no regions. Of anything else it may just not speak. */
+	bool is_untold = aspect->word != word_regions &&
+			 ((is_from_log(a) && !in_a[0]) || (is_from_log(b) && !in_b[0]));
 
 	if (!streq(in_a, in_b))
-		add_difference(differences, aspect->name, in_a, in_b, aspect->matters, gpu);
+		add_difference(differences, aspect->name, in_a, in_b, aspect->matters && !is_untold,
+			       gpu);
 }
 
 static void compare_clock(json_t *differences, const char *what, const struct compared_run runs[2],

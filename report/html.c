@@ -134,7 +134,7 @@ static void print_node_name(const struct record *record, const char *opening, FI
 
 	snprintf(text, sizeof(text), "%s (%s)", json_text_at(record->summary, "host"),
 		 record->name);
-	print_element(opening, text, out);
+	print_element(opening, record->is_log ? record->name : text, out);
 }
 
 static void print_row(const struct writer *writer, const struct record *record,
@@ -151,7 +151,7 @@ static void print_row(const struct writer *writer, const struct record *record,
 	fprintf(out, "<tr%s><td><a href=\"#charts%zu\">GPU %.0f</a>",
 		gpu == writer->straggler ? " class=\"straggler\"" : "", plot->id,
 		json_number_at(gpu, "index"));
-	print_element("td", json_text_at(gpu, "pci"), out);
+	print_element("td", text_or_dash(gpu, "pci"), out);
 	fputs("<td>", out);
 	print_badge(gpu, out);
 	fputs("<td>", out);
@@ -180,8 +180,8 @@ static void print_card_heading(const struct writer *writer, const struct record 
 	fputc(' ', out);
 	print_badge(gpu, out);
 	fputs(gpu == writer->straggler ? " <span class=\"badge\">straggler</span> " : " ", out);
-	snprintf(text, sizeof(text), "%s, %s, pin: %s", json_text_at(gpu, "name"),
-		 json_text_at(gpu, "pci"), word_pin(gpu, pin));
+	snprintf(text, sizeof(text), "%s, %s, pin: %s", text_or_dash(gpu, "name"),
+		 text_or_dash(gpu, "pci"), word_pin(gpu, pin));
 	print_element("small", text, out);
 	fputs("</summary>\n", out);
 }

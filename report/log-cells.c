@@ -102,12 +102,15 @@ bool cell_to_number(const char *cell, const char *unit, char delimiter, double *
 bool cell_to_mhz(const char *cell, int64_t *mhz)
 {
 	double number;
+	bool in_mhz = cell_to_number(cell, "MHz", 0, &number);
 
-	if (!cell_to_number(cell, "MHz", 0, &number) || number > MAX_CLOCK_MHZ)
+	if (!in_mhz && !cell_to_number(cell, "GHz", 0, &number))
 		return false;
 	/* Whether 1.410 is in GHz or has its thousands marked, it is 1410 MHz. */
-	if (number < 30 && strpbrk(cell, ".,"))
+	if (!in_mhz || (number < 30 && strpbrk(cell, ".,")))
 		number *= 1000;
+	if (number > MAX_CLOCK_MHZ)
+		return false;
 	*mhz = number < 0 ? GPUCLOCK_UNKNOWN : llround(number);
 	return true;
 }

@@ -121,6 +121,7 @@ int log_judge(struct record *record, struct lines *lines, const struct record_op
 	hearing->header = &record->header;
 	hearing->observer = observer;
 	record->header.tolerance = DEFAULT_TOLERANCE;
+	record->header.max_loss = GPUCLOCK_UNKNOWN;
 	ret = record_new_judge(lines, &record->header, LOG_MAX_GPUS, options, &hearing->judge);
 	if (!ret)
 		ret = log_read_lines(&hearing->log, lines, &options->log, add_sample, hearing);

@@ -7,7 +7,6 @@
 #include "util.h"
 
 #define NVIDIA_STEP_MHZ 15
-#define GPUCLOCK_TRAIT_FALLS_SHORT (1 << 3)
 
 /* Patterns for one word of a name. */
 #define INSTINCT "instinct|mi[0-9][0-9]*"

@@ -74,6 +74,9 @@ int read_operand(struct cli *cli, struct record *record, size_t index,
 		say("warning: %s was cut off, or is still being written; the verdict covers what "
 		    "it holds",
 		    record->name);
+	if (record->older_verdict)
+		say("%s: an older release called this run %s; today's rules make it %s",
+		    record->name, record->older_verdict, json_text_at(record->summary, "verdict"));
 	if (record->differs)
 		say("warning: %s does not give the summary that its run wrote: it was edited, or "
 		    "gpuclock %s judged differently",

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "record-header.h"
 
+#include "log.h"
+
 _Static_assert(MAX_LINE_BYTES >= RECORD_MAX_LINE_BYTES, "a record's lines must fit");
 
 /* Every region's verdict has a copy of each GPU's description. */
@@ -35,6 +37,24 @@ static int check_columns(const struct lines *lines, const json_t *columns)
 	return 0;
 }
 
+/* Records from before this trait lack it. */
+static uint32_t late_traits_of(const char *name)
+{
+	struct log_gpu model = { 0 };
+
+	snprintf(model.name, sizeof(model.name), "%s", name);
+	log_describe_model(&model, false);
+	return model.traits & GPUCLOCK_TRAIT_FALLS_SHORT;
+}
+
+static int read_max_loss(const struct lines *lines, const json_t *given, double *share)
+{
+	*share = json_is_number(given) ? json_number_value(given) : GPUCLOCK_UNKNOWN;
+	return !given || json_is_null(given) || (*share >= 0 && *share <= 1)
+		       ? 0
+		       : lines_refuse(lines, "'max_loss' is not a share from 0 to 1");
+}
+
 static int read_gpu(const struct lines *lines, size_t position, json_t *gpu, json_t *given,
 		    struct gauge *gauge)
 {
@@ -57,7 +77,7 @@ static int read_gpu(const struct lines *lines, size_t position, json_t *gpu, jso
 				    "the header's GPU %zu is longer than the limit of %d bytes",
 				    position, MAX_GPU_BYTES);
 
-	gauge->traits = (uint32_t)traits;
+	gauge->traits = (uint32_t)traits | late_traits_of(json_text_at(gpu, "name"));
 	return 0;
 }
 
@@ -89,7 +109,10 @@ static int unpack(const struct lines *lines, json_t *line, struct record_header 
 	if (header->tolerance == 0)
 		header->tolerance = DEFAULT_TOLERANCE;
 
-	ret = check_columns(lines, columns);
+	ret = read_max_loss(lines, json_object_get(json_object_get(line, "judge"), "max_loss"),
+			    &header->max_loss);
+	if (!ret)
+		ret = check_columns(lines, columns);
 	for (size_t i = 0; !ret && i < header->num_gpus; i++) {
 		header->gauges[i].tolerance = header->tolerance;
 		ret = read_gpu(lines, i, json_array_get(gpus, i), json_array_get(gauges, i),

@@ -13,6 +13,7 @@ struct record_header {
 	size_t num_columns;
 	size_t num_gpus;
 	double tolerance;
+	double max_loss; /* Or unknown, for the usual rules. */
 	int64_t warmup_ns;
 	struct gauge gauges[RECORD_MAX_GPUS];
 };

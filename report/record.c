@@ -29,12 +29,19 @@ struct replay {
 	json_t *ending; /* The summary that the run wrote. */
 };
 
+static bool overrides_max_loss(const struct record_options *options)
+{
+	return options->run.flags & GPUCLOCK_RUN_MAX_LOSS;
+}
+
 int record_new_judge(const struct lines *lines, const struct record_header *header, size_t num_gpus,
 		     const struct record_options *options, struct gpuclock_judge **judge)
 {
+	double max_loss = overrides_max_loss(options) ? options->run.max_loss : header->max_loss;
 	struct gpuclock_error cause;
 
-	if (gpuclock_judge_new(num_gpus, header->tolerance, judge, &cause))
+	if (gpuclock_judge_new(num_gpus, header->tolerance, judge, &cause) ||
+	    (max_loss >= 0 && gpuclock_judge_set_max_loss(*judge, max_loss, &cause)))
 		return lines_refuse(lines, "%s", cause.message);
 	if (header->warmup_ns)
 		gpuclock_judge_set_start(*judge, header->warmup_ns);
@@ -46,6 +53,7 @@ void record_describe_gpu(struct gpuclock_judge *judge, const struct record_heade
 {
 	gpuclock_judge_describe_gpu(judge, gpu, header->gauges[gpu].traits,
 				    header->gauges[gpu].step_mhz);
+	gpuclock_judge_describe_model(judge, gpu, name);
 }
 
 static int start_judge(struct replay *replay, const struct record_options *options)
@@ -242,19 +250,36 @@ static bool agree(const json_t *summary, const json_t *ending)
 	return same;
 }
 
-static void conclude(const struct replay *replay, uint32_t allowed, struct record *record)
+static void check_ending(const json_t *ending, struct record *record)
+{
+	enum gpuclock_verdict verdict = 0;
+
+	if (json_object_get(ending, "loss")) {
+		record->differs = !agree(record->summary, ending);
+	} else if (!same_at(record->summary, ending, "verdict")) {
+		while (gpuclock_verdict_name(verdict) &&
+		       !streq(gpuclock_verdict_name(verdict), json_text_at(ending, "verdict")))
+			verdict++;
+		record->older_verdict = gpuclock_verdict_name(verdict);
+	}
+}
+
+static void conclude(const struct replay *replay, const struct record_options *options,
+		     struct record *record)
 {
 	static const char *const not_judged[] = { "exit_status", "restored" };
 
 	record->summary = json_run_summary(replay->judge, record->header.run);
-	record->checked = gpuclock_judge_check(replay->judge, allowed);
+	record->checked = gpuclock_judge_check(replay->judge, options->allowed);
 	if (!replay->ending) {
 		json_put(record->summary, "complete", json_false());
 		record->checked = MAX(record->checked, GPUCLOCK_VERDICT_UNKNOWN);
 		return;
 	}
 
-	record->differs = !agree(record->summary, replay->ending);
+	/* Another question may well get another answer. */
+	if (!overrides_max_loss(options))
+		check_ending(replay->ending, record);
 	for (size_t i = 0; i < ARRAY_SIZE(not_judged); i++)
 		json_object_set(record->summary, not_judged[i],
 				json_object_get(replay->ending, not_judged[i]));
@@ -273,7 +298,7 @@ static int replay_record(struct replay *replay, const struct record_options *opt
 	if (!ret)
 		ret = replay_lines(replay);
 	if (!ret)
-		conclude(replay, options->allowed, record);
+		conclude(replay, options, record);
 	return ret;
 }
 

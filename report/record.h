@@ -15,7 +15,8 @@ struct record_observer {
 };
 
 struct record_options {
-	uint32_t allowed; /* A mask of reasons. */
+	uint32_t allowed;	      /* A mask of reasons. */
+	struct gpuclock_run_opts run; /* Only for its max_loss, which replaces the record's. */
 	struct log_options log;
 };
 
@@ -26,6 +27,8 @@ struct record {
 	json_t *summary;
 	enum gpuclock_verdict checked; /* As from gpuclock_judge_check(). */
 	bool differs;		       /* From the summary that the run itself wrote. */
+	/* If a release from before losses wrote the record and gave another verdict; else NULL. */
+	const char *older_verdict;
 };
 
 /*
@@ -50,8 +53,7 @@ static inline bool record_is_complete(const struct record *record)
 /* Does it show the clock of a GPU at work? One with no load figure may be. */
 static inline bool sample_is_busy(const struct gpuclock_sample *sample)
 {
-	return sample->core_mhz > 0 &&
-	       (sample->load_percent < 0 || sample->load_percent >= BUSY_LOAD_PERCENT) &&
+	return sample->core_mhz > 0 && (sample->load_percent < 0 || is_busy(sample)) &&
 	       !(MAX(sample->throttle_reasons, 0) & BIT(GPUCLOCK_REASON_GPU_IDLE));
 }
 

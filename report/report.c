@@ -148,6 +148,7 @@ static const struct cli_option options[] = {
 	  take_switch, OWN(check) },
 	{ "allow", 0, "REASON,...", "causes that do not fail --check", take_allow,
 	  OWN(operands.read.allowed) },
+	{ "max-loss", 0, "N%", MAX_LOSS_HELP, take_max_loss, OWN(operands.read.run) },
 	{ 0 },
 };
 

@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "output.h"
+#include "summary.h"
 
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
 
@@ -61,7 +61,7 @@ const char *word_settings(const json_t *object, char text[WORDING_SIZE])
 		append(text, " ", "--%s %s", json_text_at(setting, "name"),
 		       json_text_at(setting, "value"));
 	/* A log does not say what was asked for. */
-	if (!text[0] && !json_object_get(object, "log"))
+	if (!text[0] && !is_from_log(object))
 		append(text, "", "none");
 	return text;
 }
@@ -110,7 +110,10 @@ const char *word_ptl(const json_t *object, char text[WORDING_SIZE])
 		snprintf(text, WORDING_SIZE, "on, preferring %s",
 			 join_names(json_object_get(ptl, "formats"), formats, sizeof(formats)));
 	else
-		snprintf(text, WORDING_SIZE, "%s", json_is_object(ptl) ? "off" : "absent");
+		snprintf(text, WORDING_SIZE, "%s",
+			 json_is_object(ptl)   ? "off"
+			 : is_from_log(object) ? ""
+					       : "absent");
 	return text;
 }
 

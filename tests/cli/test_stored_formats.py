@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from records import invent, load, save
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -75,3 +76,30 @@ def test_journal_1_is_shown_and_restored(node):
     assert [gpu["power_cap_w"] for gpu in machine.status()] == [650, 500, 700]
     machine.gpuclock("limit", "--clear")
     assert machine.settings() == found
+
+
+def amended(tmp_path, change):
+    lines = load()
+    change(lines[0], lines[-1]["summary"])
+    return save(tmp_path / "record", lines)
+
+
+def test_an_older_verdict_is_mentioned_calmly(gpuclock, tmp_path):
+    path = amended(tmp_path, lambda header, summary: summary.update(verdict="steady"))
+    assert gpuclock("report", path).stderr == (
+        f"gpuclock: {path}: an older release called this run steady; "
+        "today's rules make it throttled\n"
+    )
+
+
+def test_a_record_has_its_own_max_loss_unless_one_is_given(gpuclock, tmp_path):
+    path = amended(tmp_path, lambda header, summary: header["judge"].update(max_loss=0.5))
+    assert gpuclock("report", "--json", path).json["verdict"] == "steady"
+    assert gpuclock("report", "--json", path, "--max-loss", "1%").json["verdict"] == "throttled"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("MI300X", "unsteady"), ("MI350X", "steady")])
+def test_an_older_record_of_an_mi350_may_fall_short(gpuclock, tmp_path, name, verdict):
+    lines = invent([1550] * 30, pin_mhz=1550, gpu={"name": f"AMD Instinct {name}"})
+    lines[1].update(pin_mhz=1900, mechanism="performance determinism")
+    assert gpuclock("report", "--json", save(tmp_path / "r", lines)).json["verdict"] == verdict
