@@ -176,7 +176,7 @@ static bool finish_stamp(const char *rest, struct tm *tm, struct stamp *stamp)
 	if (!strcasecmp(rest, "AM") || !strcasecmp(rest, "PM")) {
 		tm->tm_hour = tm->tm_hour % 12 + (tolower(*rest) == 'p' ? 12 : 0);
 	} else if (*rest) {
-		rest = strcasecmp(rest, "UTC") && strcasecmp(rest, "z")
+		rest = strcasecmp(rest, "UTC") != 0 && strcasecmp(rest, "z") != 0
 			       ? strptime(rest, "%z", &zone)
 			       : "";
 		if (!rest || *rest)

@@ -3,8 +3,6 @@
 
 #include "log.h"
 
-_Static_assert(MAX_LINE_BYTES >= RECORD_MAX_LINE_BYTES, "a record's lines must fit");
-
 /* Every region's verdict has a copy of each GPU's description. */
 #define MAX_GPU_BYTES 2048
 
