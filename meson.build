@@ -126,6 +126,13 @@ shared_module('gpuclock-sim', sim_module_sources,
   install_dir: helper_dir,
 )
 
+if csv.found()
+  sim_tool_sources += [sim_replay_sources, log_sources]
+  sim_tool_dependencies += declare_dependency(
+    compile_args: '-DHAVE_LOGS',
+    dependencies: log_dependencies,
+  )
+endif
 executable('gpuclock-sim', sim_tool_sources,
   include_directories: includes,
   dependencies: sim_tool_dependencies,

@@ -99,7 +99,8 @@ static int take_setting(struct cli *cli, const struct cli_option *option, const 
 static int take_words(struct cli *cli, const struct cli_option *option, const char *value,
 		      size_t most, bool (*fits)(const char *word))
 {
-	char text[256];
+	/* More than a setting may have, so that text which is cut here is refused there. */
+	char text[2048];
 	size_t used = snprintf(text, sizeof(text), "%s", value);
 
 	/* The words may also have come as one, in quotes or joined by commas. */

@@ -75,10 +75,14 @@ static void print_comparison(const json_t *comparison, bool has_log)
 	for (i = 0; i < 2; i++) {
 		const json_t *run = json_object_get(comparison, i ? "b" : "a");
 		const char *reason = json_text_at(run, "reason"), *host = json_text_at(run, "host");
+		char loss[64] = "";
 
-		print_line(stdout, "%c  %s: %.3f s%s%s, %s%s%s", "AB"[i],
+		if (json_is_number(json_object_get(run, "loss")))
+			snprintf(loss, sizeof(loss), " (the clock cost at most %.1f %%)",
+				 json_number_at(run, "loss") * 100);
+		print_line(stdout, "%c  %s: %.3f s%s%s, %s%s%s%s", "AB"[i],
 			   json_text_at(run, "record"), json_number_at(run, "duration_s"),
-			   host[0] ? " on " : "", host, json_text_at(run, "verdict"),
+			   host[0] ? " on " : "", host, json_text_at(run, "verdict"), loss,
 			   reason[0] ? ": " : "", reason);
 	}
 	putchar('\n');

@@ -23,6 +23,7 @@ cli_sources += files(
   'compare.c',
   'comparison.c',
   'html.c',
+  'laggards.c',
   'log-judge.c',
   'means.c',
   'nodes.c',

@@ -4,16 +4,8 @@
 
 #include <stdlib.h>
 
+#include "laggards.h"
 #include "summary.h"
-
-static enum gpuclock_verdict verdict_of(const json_t *object)
-{
-	enum gpuclock_verdict verdict = GPUCLOCK_VERDICT_THROTTLED;
-
-	while (verdict && !streq(gpuclock_verdict_name(verdict), json_text_at(object, "verdict")))
-		verdict--;
-	return verdict;
-}
 
 /* Like an idle GPU, an idle node does not count. */
 static bool is_idle(const json_t *result)
@@ -97,27 +89,30 @@ static double find_spread(const json_t *results, const json_t *regions)
 static void put_joined(json_t *joined, const json_t *results, const json_t *regions)
 {
 	const json_t *result, *worst = json_array_get(results, 0), *straggler = NULL;
+	double duration_s = 0, loss = GPUCLOCK_UNKNOWN;
 	json_t *gpus = json_array();
-	double duration_s = 0;
 	size_t i;
 
 	json_array_foreach(results, i, result) {
 		const json_t *slowest = find_straggler(find_where_straggler_lagged(result));
+		bool is_slower = slowest &&
+				 (!straggler || median_mhz_of(slowest) < median_mhz_of(straggler));
 
 		json_array_extend(gpus, json_object_get(result, "gpus"));
 		duration_s = MAX(duration_s, json_number_at(result, "duration_s"));
-		if (slowest && (!straggler || median_mhz_of(slowest) < median_mhz_of(straggler))) {
+		if (json_is_number(json_object_get(result, "loss")))
+			loss = MAX(loss, json_number_at(result, "loss"));
+		if (is_slower)
 			straggler = slowest;
+		if (!is_idle(result) && (is_idle(worst) || verdict_of(result) > verdict_of(worst) ||
+					 (is_slower && verdict_of(result) == verdict_of(worst))))
 			worst = result;
-		} else if (!is_idle(result) &&
-			   (is_idle(worst) || verdict_of(result) > verdict_of(worst))) {
-			worst = result;
-		}
 	}
 
 	copy_key(joined, "verdict", worst, "verdict");
 	copy_key(joined, "reason", worst, "reason");
-	copy_key(joined, "straggler", straggler, "pci");
+	json_put(joined, "loss", json_share(loss));
+	json_put(joined, "straggler", json_gpu_key(straggler));
 	copy_key(joined, "straggler_host", straggler, "host");
 	copy_key(joined, "straggler_record", straggler, "record");
 	json_put(joined, "spread", json_share(find_spread(results, regions)));
@@ -174,6 +169,18 @@ static json_t *join_regions(const json_t *nodes)
 	return regions;
 }
 
+/* Each node's labelled summary. Tells whether a GPU lagged behind those of other nodes. */
+static bool gather_nodes(const struct record *records, size_t count, json_t *nodes)
+{
+	double max_spread = MAX_SPREAD;
+
+	for (const struct record *record = records; record < records + count; record++) {
+		json_array_append_new(nodes, label(record->summary, record));
+		max_spread = MAX(max_spread, record->header.max_loss);
+	}
+	return count > 1 && mark_laggards(nodes, max_spread);
+}
+
 json_t *join_summaries(const struct record *records, size_t count)
 {
 	bool simulated = false, pinned = true, complete = true;
@@ -188,8 +195,8 @@ json_t *join_summaries(const struct record *records, size_t count)
 		simulated |= json_is_true(json_object_get(record->summary, "simulated"));
 		pinned &= json_is_true(json_object_get(record->summary, "pinned"));
 		complete &= record_is_complete(record);
-		json_array_append_new(nodes, label(record->summary, record));
 	}
+	gather_nodes(records, count, nodes);
 
 	joined = json_pack("{s:b, s:b}", "simulated", simulated, "pinned", pinned);
 	regions = join_regions(nodes);
@@ -208,8 +215,12 @@ json_t *join_summaries(const struct record *records, size_t count)
 
 enum gpuclock_verdict join_checks(const struct record *records, size_t count)
 {
-	enum gpuclock_verdict worst = GPUCLOCK_VERDICT_IDLE;
+	json_t *nodes = json_array();
+	enum gpuclock_verdict worst = gather_nodes(records, count, nodes)
+					      ? GPUCLOCK_VERDICT_UNSTEADY
+					      : GPUCLOCK_VERDICT_IDLE;
 
+	json_decref(nodes);
 	for (const struct record *record = records; record < records + count; record++) {
 		if (!is_idle(record->summary) || !record_is_complete(record))
 			worst = MAX(worst, record->checked);

@@ -8,7 +8,6 @@
 #define RECORD_MAGIC "gpuclock_record"
 #define RECORD_FORMAT 1
 #define RECORD_MAX_GPUS 256
-#define RECORD_MAX_LINE_BYTES (1024 * 1024)
 
 /* A sample's line. After the columns comes a share for each bit of COLUMN_COUNTERS. */
 enum record_column {

@@ -19,7 +19,7 @@ struct gpu_replay {
 
 struct replay {
 	struct lines lines;
-	const struct record_header *header;
+	struct record_header *header;
 	const struct record_observer *observer;
 	struct gpuclock_judge *judge;
 	struct gpu_replay *gpus;
@@ -34,14 +34,16 @@ static bool overrides_max_loss(const struct record_options *options)
 	return options->run.flags & GPUCLOCK_RUN_MAX_LOSS;
 }
 
-int record_new_judge(const struct lines *lines, const struct record_header *header, size_t num_gpus,
+int record_new_judge(const struct lines *lines, struct record_header *header, size_t num_gpus,
 		     const struct record_options *options, struct gpuclock_judge **judge)
 {
-	double max_loss = overrides_max_loss(options) ? options->run.max_loss : header->max_loss;
 	struct gpuclock_error cause;
 
+	if (overrides_max_loss(options))
+		header->max_loss = options->run.max_loss;
 	if (gpuclock_judge_new(num_gpus, header->tolerance, judge, &cause) ||
-	    (max_loss >= 0 && gpuclock_judge_set_max_loss(*judge, max_loss, &cause)))
+	    (header->max_loss >= 0 &&
+	     gpuclock_judge_set_max_loss(*judge, header->max_loss, &cause)))
 		return lines_refuse(lines, "%s", cause.message);
 	if (header->warmup_ns)
 		gpuclock_judge_set_start(*judge, header->warmup_ns);
@@ -58,7 +60,7 @@ void record_describe_gpu(struct gpuclock_judge *judge, const struct record_heade
 
 static int start_judge(struct replay *replay, const struct record_options *options)
 {
-	const struct record_header *header = replay->header;
+	struct record_header *header = replay->header;
 	const json_t *gpus = json_object_get(header->run, "gpus");
 	int ret;
 

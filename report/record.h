@@ -40,7 +40,7 @@ int record_read(struct record *record, const char *path, const struct record_opt
 void record_release(struct record *record);
 
 /* For both records and logs. The second needs the GPU's gauge in the header. */
-int record_new_judge(const struct lines *lines, const struct record_header *header, size_t num_gpus,
+int record_new_judge(const struct lines *lines, struct record_header *header, size_t num_gpus,
 		     const struct record_options *options, struct gpuclock_judge **judge);
 void record_describe_gpu(struct gpuclock_judge *judge, const struct record_header *header,
 			 size_t gpu, const char *name);

@@ -63,10 +63,12 @@ void gpu_reset(struct gpu *gpu)
 
 	now->ticks_ms = now->power_limited_ms = now->heat_limited_ms = now->idle_ms = 0;
 	now->energy_j = 0;
-	if (is_nvidia(gpu->model))
+	if (is_nvidia(gpu->model)) {
 		nvidia_reset(gpu);
-	else
+		nvidia_restart_means(gpu);
+	} else {
 		amd_reset(gpu);
+	}
 }
 
 void gpu_clients_changed(struct gpu *gpu)

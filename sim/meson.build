@@ -7,13 +7,13 @@ sim_system_libs = [libc_parts, cc.find_library('m', required: false)]
 # The model, which the module, the program and the NVML shim each put a front end on.
 sim_model = static_library('gpuclock-sim-model',
   files(
-    'access.c', 'clients.c', 'files.c', 'gpu.c', 'models.c', 'node.c', 'physics.c', 'spec.c',
-    'store.c', 'sysfs.c', 'text.c', 'tree.c',
+    'access.c', 'clients.c', 'files.c', 'gpu.c', 'models.c', 'node.c', 'physics.c', 'replay.c',
+    'spec.c', 'store.c', 'sysfs.c', 'text.c', 'tree.c', 'untidy.c',
     'amd/attrs.c', 'amd/firmware.c', 'amd/instinct.c', 'amd/kfd.c', 'amd/layouts.c',
     'amd/levels.c', 'amd/metrics.c', 'amd/overdrive.c', 'amd/ptl.c', 'amd/radeon.c',
     'amd/runtime.c', 'amd/tables.c',
     'nvidia/controls.c', 'nvidia/driver.c', 'nvidia/identity.c', 'nvidia/library.c',
-    'nvidia/readings.c', 'nvidia/throttling.c',
+    'nvidia/readings.c', 'nvidia/refresh.c', 'nvidia/throttling.c',
   ),
   c_args: sim_c_args,
   include_directories: includes,
@@ -36,8 +36,9 @@ sim_module_sources = files('module.c')
 
 sim_tool_sources = files(
   'tool/attributes.c', 'tool/errors.c', 'tool/fault.c', 'tool/inspect.c', 'tool/main.c',
-  'tool/reset.c', 'tool/work.c',
+  'tool/presence.c', 'tool/reset.c', 'tool/work.c',
 )
+sim_replay_sources = files('tool/replay.c')
 sim_tool_dependencies = [sim_dependencies, jansson]
 
 fuse = dependency('fuse3', required: get_option('fuse'))

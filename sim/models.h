@@ -33,6 +33,7 @@ enum trait {
 	NO_MEMORY_LIMIT = BIT(2),
 	NO_XCC_RESIDENCY = BIT(3),
 	MEMORY_IDLES = BIT(4), /* The memory clock falls when there is no work. */
+	FALLS_SHORT = BIT(5),  /* Of a determinism cap, by a fifth. */
 };
 
 struct range {

@@ -9,6 +9,8 @@
 
 #include "amd/amd.h"
 #include "nvidia/nvidia.h"
+#include "replay.h"
+#include "untidy.h"
 
 #define STEP_MS 5
 /* Older time than this, which no reading shows any more, goes by in a few long steps. */
@@ -18,7 +20,7 @@
 #define RAMP_MS 60.0 /* From standstill to the boost clock. */
 /* How long clocks stay up after the work ends. NVIDIA's outlast its lagging utilisation. */
 #define AMD_LINGER_MS 30
-#define NVIDIA_LINGER_MS 1500
+#define NVIDIA_LINGER_MS 1800
 
 #define AMBIENT_C 32.0
 #define RISE_AT_DEFAULT_CAP_C 45.0
@@ -38,18 +40,25 @@
 #define PAST_TICKS_MS 54000000
 #define PAST_POWER_LIMITED_MS 630000
 
-static double load_at(const struct gpu *gpu, int64_t time_ms)
+static void find_load(const struct gpu *gpu, struct telemetry *now)
 {
-	double load = 0;
+	int all_dies = MAX(gpu->model->xccs, 1);
 
+	now->load = 0;
+	now->busy_dies = 0;
 	for_each_client(client, gpu->node) {
+		int dies = client->dies ? MIN(client->dies, all_dies) : all_dies;
+
 		if (client->kind != CLIENT_WORKLOAD || !(client->gpus & gpu_bit(gpu)))
 			continue;
-		if (!client->off_ms ||
-		    (time_ms - client->start_ms) % (client->on_ms + client->off_ms) < client->on_ms)
-			load += client->load;
+		if (client->off_ms &&
+		    (now->time_ms - client->start_ms) % (client->on_ms + client->off_ms) >=
+			    client->on_ms)
+			continue;
+		now->load += client->load * dies / all_dies;
+		now->busy_dies = MAX(now->busy_dies, dies);
 	}
-	return MIN(load, 1);
+	now->load = fmin(now->load, (double)now->busy_dies / all_dies);
 }
 
 static double power_at_w(const struct gpu *gpu, double core_mhz, double load)
@@ -87,6 +96,7 @@ int physics_sustained_mhz(const struct gpu *gpu)
 	double mhz = clock_within_mhz(gpu, fmin(gpu->state->power_cap_w, cooling_w(gpu)), 1);
 
 	mhz = fmin(mhz, gpu->model->boost_mhz);
+	mhz = untidy_droop_mhz(gpu, mhz, power_at_w(gpu, mhz, 1));
 	return is_nvidia(gpu->model) ? nvidia_step_below_mhz(gpu->model, mhz) : (int)mhz;
 }
 
@@ -102,10 +112,11 @@ static double idle_core_mhz(const struct gpu *gpu, struct range allowed)
 static double busy_core_mhz(struct gpu *gpu, const struct limits *limits)
 {
 	struct telemetry *now = &gpu->state->now;
-	double wanted = limits->clock_mhz[CORE].max, possible = wanted;
+	double wanted = limits->clock_mhz[CORE].max, possible = HUGE_VAL;
 
 	if (is_nvidia(gpu->model))
 		wanted = fmin(wanted, gpu->model->boost_mhz);
+	wanted = untidy_aim_mhz(gpu, wanted, now->load);
 	if (gpu->state->sag_mhz)
 		wanted = fmin(wanted, gpu->state->sag_mhz);
 	if (now->load > 0)
@@ -120,7 +131,7 @@ static double busy_core_mhz(struct gpu *gpu, const struct limits *limits)
 		return wanted;
 	now->heat_limited = cooling_w(gpu) < limits->power_w;
 	now->power_limited = !now->heat_limited;
-	return possible;
+	return fmax(untidy_hunt_mhz(gpu, possible, wanted), gpu->model->levels_mhz[CORE][0]);
 }
 
 static void step_core(struct gpu *gpu, const struct limits *limits, int64_t step_ms)
@@ -143,7 +154,16 @@ static void step_core(struct gpu *gpu, const struct limits *limits, int64_t step
 		mhz *= 1 + jitter(gpu->serial + now->time_ms) *
 				   (now->power_limited || now->heat_limited ? LIMITED_NOISE
 									    : FREE_NOISE);
-	now->clock_mhz[CORE] = mhz;
+
+	/* Hunting is too quick to show in the power. */
+	now->power_w = power_at_w(gpu, mhz, now->load);
+	if (now->power_limited) {
+		double cap_w = MAX(limits->power_w, gpu->model->idle_w);
+
+		now->power_w =
+			gpu->spec->physics == PHYSICS_REAL ? cap_w : fmin(now->power_w, cap_w);
+	}
+	now->clock_mhz[CORE] = gpu->state->sag_mhz ? mhz : untidy_droop_mhz(gpu, mhz, now->power_w);
 }
 
 /* Memory and fabric clocks sit on the highest level allowed, or at idle on the lowest. */
@@ -177,7 +197,7 @@ static void step_totals(struct gpu *gpu, int64_t step_ms)
 
 	if (now->power_limited)
 		limited_percent = 100;
-	else if (gpu->model->family == FAMILY_GEFORCE)
+	else if (gpu->model->family == FAMILY_GEFORCE && !now->is_replayed)
 		limited_percent = GEFORCE_FALSE_ALARM_PERCENT;
 	else if (now->load > 0 && has_fault(gpu, FAULT_DIPS))
 		limited_percent = DIP_PERCENT;
@@ -187,12 +207,14 @@ static void step_totals(struct gpu *gpu, int64_t step_ms)
 	now->heat_limited_ms += now->heat_limited ? step_ms : 0;
 	now->idle_ms += now->load > 0 ? 0 : step_ms;
 	now->busy_ms += now->load * step_ms;
+	now->worked_ms += now->load > 0 ? step_ms : 0;
+	now->worked_mhz_ms += now->load > 0 ? now->clock_mhz[CORE] * step_ms : 0;
 	now->energy_j += now->power_w * step_ms / 1000;
 	state->progress_ms +=
 		step_ms * (now->load > 0 ? now->clock_mhz[CORE] / gpu->model->boost_mhz : 1);
 }
 
-static void step(struct gpu *gpu, int64_t step_ms)
+static void step_chip(struct gpu *gpu, int64_t step_ms)
 {
 	struct gpu_state *state = gpu->state;
 	struct telemetry *now = &state->now;
@@ -200,20 +222,25 @@ static void step(struct gpu *gpu, int64_t step_ms)
 	int linger_ms = is_nvidia(gpu->model) ? NVIDIA_LINGER_MS : AMD_LINGER_MS;
 	double heating_ms = has_fault(gpu, FAULT_HOT) ? HOT_HEATING_MS : HEATING_MS;
 
-	now->load = load_at(gpu, now->time_ms);
-	now->time_ms += step_ms;
-	if (now->load > 0)
-		state->last_busy_ms = now->time_ms;
+	*(now->load > 0 ? &state->last_busy_ms : &state->last_idle_ms) = now->time_ms;
 	now->clocked_up = now->time_ms - state->last_busy_ms < linger_ms;
 
 	step_core(gpu, &limits, step_ms);
 	now->clock_mhz[MEMORY] = level_mhz(gpu, MEMORY, limits.clock_mhz[MEMORY]);
 	now->clock_mhz[FABRIC] = level_mhz(gpu, FABRIC, limits.clock_mhz[FABRIC]);
-	now->power_w = power_at_w(gpu, now->clock_mhz[CORE], now->load);
-	if (now->power_limited)
-		now->power_w = fmin(now->power_w, MAX(limits.power_w, gpu->model->idle_w));
 	now->temperature_c += (AMBIENT_C + now->power_w * rise_c_per_w(gpu) - now->temperature_c) *
 			      step_ms / (step_ms + heating_ms);
+}
+
+static void step(struct gpu *gpu, int64_t step_ms)
+{
+	struct telemetry *now = &gpu->state->now;
+
+	if (!now->is_replayed)
+		find_load(gpu, now);
+	now->time_ms += step_ms;
+	if (!replay_step(gpu))
+		step_chip(gpu, step_ms);
 	step_totals(gpu, step_ms);
 
 	if (is_nvidia(gpu->model))

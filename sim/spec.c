@@ -55,6 +55,7 @@ static const struct option {
 	{ "metrics", "1.5|1.6|1.7|1.8|1.9", CHOICE(metrics_revision, 5) },
 	{ "seed", "a whole number", .parse = parse_seed },
 	{ "speed", "a number from 0.01 to 1000", .parse = parse_speed },
+	{ "physics", "real|ideal", CHOICE(physics, PHYSICS_REAL) },
 	{ "overdrive", "0|1", CHOICE(overdrive, 0) },
 	{ "ptl", "-1|0|1|2", CHOICE(ptl, -1) },
 	{ "partition", "spx|cpx", CHOICE(partitioned, 0) },

@@ -15,6 +15,11 @@ enum kernel {
 	KERNEL_7_3,
 };
 
+enum physics {
+	PHYSICS_REAL,
+	PHYSICS_IDEAL,
+};
+
 enum rounding {
 	ROUND_NEAREST,
 	ROUND_DOWN,
@@ -27,6 +32,7 @@ struct spec {
 	int gpu_count;
 	uint8_t model[MAX_GPUS]; /* Indexes into models[], in PCI order. */
 	int seed;
+	int physics;
 	/* amdgpu */
 	int kernel;
 	int metrics_revision; /* The N of gpu_metrics 1.N on MI300 and later. */

@@ -9,7 +9,7 @@
 #include "spec.h"
 
 /* Raise it with any change of meaning or layout: padding can leave the size as it was. */
-#define STATE_VERSION 2
+#define STATE_VERSION 3
 
 #define NAME_BYTES 56
 #define TEXT_BYTES 128
@@ -17,18 +17,24 @@
 #define MAX_CLIENTS 256
 #define MAX_COUNTED_NAMES 96
 #define MAX_RULES 16
+#define POWER_MARKS 10
 #define LOG_LENGTH 4096
 
 /* What the chip is doing. Times are whole milliseconds, the tick of the firmware's counters. */
 struct telemetry {
 	int64_t time_ms;
 	double clock_mhz[CLOCK_COUNT];
-	double load; /* 0 to 1 */
+	double load;   /* 0 to 1, of the whole package. */
+	int busy_dies; /* The first so many share it. */
 	double power_w, temperature_c;
 	bool clocked_up, power_limited, heat_limited;
+	bool is_replayed;
+	int64_t logged_row; /* Then: its number, and */
+	int logged_reasons; /* NVML's mask, or -1 if the log has no throttle data. */
 	/* Totals. */
 	int64_t ticks_ms, power_limited_ms, heat_limited_ms, idle_ms;
 	double busy_ms, energy_j;
+	double worked_ms, worked_mhz_ms; /* Under any load. */
 };
 
 /* What the firmware holds the chip to. */
@@ -83,12 +89,23 @@ struct amd_state {
 struct nvidia_state {
 	struct range lock_mhz, memory_lock_mhz; /* Zeroes without a lock. */
 	bool persistence;
-	/* Utilisation is an average, and so lags the load. */
-	struct busy_mark {
+	/* Utilisation is an average, and so lags the load. So is the power of newer GPUs. */
+	struct mark {
 		int64_t time_ms;
-		double busy_ms;
-	} marks[2];
-	double utilisation;
+		double total;
+	} busy_marks[2], energy_marks[POWER_MARKS];
+	double utilisation, average_power_w;
+};
+
+/* A line of a log. What it does not say is -1. */
+struct replay_row {
+	int64_t time_ms;
+	int32_t core_mhz, memory_mhz, load_percent, power_mw, temperature_mc, reasons;
+};
+
+struct replay {
+	int64_t start_ms, rows_shown;
+	struct replay_row next;
 };
 
 enum fault {
@@ -109,11 +126,12 @@ enum fault {
 struct gpu_state {
 	struct telemetry now;
 	struct telemetry published; /* The last metrics table, or refresh of NVML's readings. */
-	int64_t last_busy_ms;
+	int64_t last_busy_ms, last_idle_ms, last_stray_period;
 	double progress_ms; /* The work done, as time at the boost clock. */
 	int power_cap_w;
 	struct amd_state amd;
 	struct nvidia_state nvidia;
+	struct replay replay;
 	unsigned int faults;
 	int sag_mhz, held_mib;
 	unsigned int writes, wakeups, ptl_changes;
@@ -122,6 +140,7 @@ struct gpu_state {
 enum client_kind {
 	CLIENT_NONE,
 	CLIENT_WORKLOAD,
+	CLIENT_REPLAY,
 	CLIENT_NVML,
 	CLIENT_PTL_HOLD,
 	CLIENT_STALLED,
@@ -138,6 +157,7 @@ struct client {
 	void *anchor; /* Means something only to the process that joined. */
 	/* A workload. */
 	double load;
+	int dies; /* 0 for all. */
 	int64_t start_ms, on_ms, off_ms;
 	/* A PTL hold. */
 	uint32_t kfd_gpu_id;

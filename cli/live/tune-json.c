@@ -44,6 +44,7 @@ json_t *json_trial(const char *core, const struct gpuclock_result *result)
 	json_put(trial, "verdict", json_string(gpuclock_verdict_name(result->verdict)));
 	json_put(trial, "duration_s", json_scaled(result->duration_ns, NANO));
 	json_put(trial, "energy_j", json_scaled(used_uj, MICRO));
+	json_put(trial, "loss", json_share(result->loss));
 	return trial;
 }
 
@@ -88,14 +89,15 @@ static json_t *json_tuned_gpu(const struct tuning *tuning, size_t index)
 {
 	const struct search *search = tuning->search;
 	const struct search_gpu *gpu = &search->gpus[index];
-	bool has_clock = search->state == SEARCH_FOUND && gpu->worked;
+	bool has_clock = search->state == SEARCH_FOUND && gpu->held_pin_mhz;
 	json_t *object = json_gpu(gpu->info);
 
 	json_put(object, "idle",
 		 json_array_size(tuning->runs) ? json_boolean(!gpu->worked) : json_null());
 	json_put(object, "sustained_mhz", json_number(search_sustained_mhz(search, index)));
-	json_put(object, "core_mhz",
-		 json_number(has_clock ? gpu->model->held_mhz : GPUCLOCK_UNKNOWN));
+	json_put(object, "core_mhz", json_number(has_clock ? gpu->held_pin_mhz : GPUCLOCK_UNKNOWN));
+	json_put(object, "achieved_mhz",
+		 json_number(has_clock ? gpu->held_clock_mhz : GPUCLOCK_UNKNOWN));
 	json_put(object, "cause", json_cause(gpu));
 	json_put(object, "cause_inferred", json_boolean(gpu->limit == LIMIT_POWER_DRAW));
 	return object;
@@ -106,14 +108,16 @@ json_t *json_tuning(const struct tuning *tuning, const char *error)
 	const struct search *search = tuning->search;
 	int64_t limiting = search_limiting_gpu(search);
 	bool found = search->state == SEARCH_FOUND;
+	struct answer answer = search_answer(search, NULL);
 	json_t *document = json_document(tuning->cli);
 	char core[CORE_TEXT_SIZE];
 
 	for (size_t i = 0; i < search->num_gpus; i++)
 		json_array_append_new(json_object_get(document, "gpus"), json_tuned_gpu(tuning, i));
 
-	json_put(document, "core_mhz",
-		 json_number(found ? search_common_mhz(search) : GPUCLOCK_UNKNOWN));
+	json_put(document, "core_mhz", json_number(found ? answer.min_pin_mhz : GPUCLOCK_UNKNOWN));
+	json_put(document, "achieved_mhz",
+		 json_number(found ? answer.min_clock_mhz : GPUCLOCK_UNKNOWN));
 	json_put(document, "core", json_text(found ? core_found(search, 100, false, core) : NULL));
 	json_put(document, "command", found ? json_command_to_use(tuning) : json_null());
 	json_put(document, "limiting_gpu",

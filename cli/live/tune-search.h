@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The search for the highest clock that GPUs hold: from each run's results to the next clocks
- * to try. It runs nothing and prints nothing. Each model of GPU gets a clock of its own.
+ * The search for the pins that give the highest steady clock: from each run's results to the
+ * next pins to try. It runs nothing and prints nothing. Each model of GPU is searched by itself.
  */
 #ifndef GPUCLOCK_CLI_TUNE_SEARCH_H
 #define GPUCLOCK_CLI_TUNE_SEARCH_H
@@ -26,27 +26,35 @@ enum limit {
 	LIMIT_UNEXPLAINED,
 };
 
-/* Below, a clock of 0 is one that is not known yet. */
+/* Below, a clock of 0 is one that is not known yet. A pin is asked for, and a clock achieved. */
 struct search_gpu {
 	const struct gpuclock_info *info;
 	struct search_model *model;
 	bool worked;
-	bool failed;	   /* In the last run. */
-	int64_t held_mhz;  /* The highest pin that it held. */
-	int64_t bound_mhz; /* It holds nothing higher. */
-	bool bound_is_loose;
-	bool read_slightly_low;
 	enum limit limit;
 	enum gpuclock_reason reason; /* With LIMIT_REASON. */
+
+	/* Of the last run */
+	bool is_busy, failed;
+	int64_t pin_mhz, clock_mhz;
+
+	double clock_per_pin;  /* While nothing held it back; 0 until that has been seen. */
+	int64_t max_pin_mhz;   /* No higher pin is tried. */
+	int64_t max_clock_mhz; /* It holds no higher clock. */
+	bool max_clock_is_loose;
+
+	int64_t next_pin_mhz; /* 0 leaves the clock to the driver. */
+	/* Of the run that gives its model's answer: the pin, before and after rounding. */
+	int64_t held_request_mhz, held_pin_mhz, held_clock_mhz;
+	int64_t best_clock_mhz; /* The highest that it held in any run. */
 };
 
 struct search_model {
 	const struct gpuclock_info *info; /* Of its first GPU. */
-	int64_t next_mhz;		  /* 0 leaves the clock to the driver. */
-	int64_t held_mhz;		  /* All its GPUs held this in one run. */
-	int64_t asked_mhz;		  /* What was asked for then, before rounding. */
 	int blind_steps;
-	bool worked, settled;
+	bool worked, held, settled;
+	bool needs_own_pins;	   /* At one pin, its GPUs achieve clocks too far apart. */
+	bool lacked_throttle_data; /* So the run that it held in was not called steady. */
 };
 
 struct search {
@@ -63,14 +71,19 @@ struct search *search_new(size_t num_gpus, int64_t max_runs);
 void search_add_gpu(struct search *search, const struct gpuclock_info *info);
 void search_free(struct search *search);
 
-/* Take in a run at the models' next_mhz. power_caps_mw has an entry for each GPU. */
+/* Take in a run at the GPUs' next_pin_mhz. power_caps_mw has an entry for each GPU. */
 void search_learn(struct search *search, const struct gpuclock_result *result,
 		  const int64_t *power_caps_mw);
 
 /* Each gives GPUCLOCK_UNKNOWN where there is none. */
 int64_t search_sustained_mhz(const struct search *search, size_t index);
-/* The lowest of the models' confirmed clocks. */
-int64_t search_common_mhz(const struct search *search);
 int64_t search_limiting_gpu(const struct search *search);
+
+/* Of the GPUs that worked: those of one model, or with NULL all. Zeros until they have held. */
+struct answer {
+	int64_t min_pin_mhz, max_pin_mhz, min_clock_mhz, max_clock_mhz;
+};
+
+struct answer search_answer(const struct search *search, const struct search_model *model);
 
 #endif

@@ -38,34 +38,64 @@ static size_t place_in_list(const struct search *search, const struct search_mod
 	return place;
 }
 
-/* With a percent of 0, the clocks to try next. */
+/* With a percent of 0, the pin to try next. An idle GPU takes what another of its model does. */
+static int64_t pin_to_write(const struct search *search, const struct search_gpu *gpu, int percent)
+{
+	int64_t held_mhz = gpu->held_pin_mhz ? gpu->held_pin_mhz
+					     : search_answer(search, gpu->model).min_pin_mhz;
+
+	return percent && held_mhz ? MAX(held_mhz * percent / 100, gpu->info->core_min_mhz)
+				   : gpu->next_pin_mhz;
+}
+
+/* key may be NULL. */
+static void append_entry(char text[CORE_TEXT_SIZE], const char *key, int64_t mhz)
+{
+	size_t used = strlen(text);
+	char clock[24] = "default";
+
+	if (mhz > 0)
+		snprintf(clock, sizeof(clock), "%" PRId64, mhz);
+	snprintf(text + used, CORE_TEXT_SIZE - used, "%s%s%s%s", used ? "," : "", key ? key : "",
+		 key ? "=" : "", clock);
+}
+
+/* An entry for each of its GPUs, or one for all, which needs no name if it stands alone. */
+static void append_model(const struct search *search, const struct search_model *model, int percent,
+			 bool idle_too, bool is_alone, char text[CORE_TEXT_SIZE])
+{
+	char key[MODEL_KEY_SIZE];
+
+	for (const struct search_gpu *gpu = search->gpus; gpu < search->gpus + search->num_gpus;
+	     gpu++) {
+		if (gpu->model != model ||
+		    !(gpu->worked || (idle_too && (model->needs_own_pins || !model->worked))))
+			continue;
+
+		if (!model->needs_own_pins) {
+			append_entry(text, is_alone ? NULL : name_model(search, model, key),
+				     pin_to_write(search, gpu, percent));
+			return;
+		}
+		snprintf(key, sizeof(key), "%zu", gpu->info->index);
+		append_entry(text, key, pin_to_write(search, gpu, percent));
+	}
+}
+
 static const char *write_core(const struct search *search, int percent, bool idle_too,
 			      char text[CORE_TEXT_SIZE])
 {
-	size_t count = 0, used = 0;
+	size_t count = 0;
 
 	for (size_t i = 0; i < search->num_models; i++)
 		count += idle_too || search->models[i].worked;
 
 	text[0] = '\0';
 	for (size_t place = 1; place <= search->num_models; place++) {
-		for (size_t i = 0; i < search->num_models && used < CORE_TEXT_SIZE; i++) {
-			const struct search_model *model = &search->models[i];
-			int64_t mhz = model->next_mhz;
-			char key[MODEL_KEY_SIZE], clock[24] = "default";
-
-			if (place_in_list(search, model) != place || !(idle_too || model->worked))
-				continue;
-
-			if (percent && model->worked)
-				mhz = MAX(model->held_mhz * percent / 100,
-					  model->info->core_min_mhz);
-			if (mhz > 0)
-				snprintf(clock, sizeof(clock), "%" PRId64, mhz);
-			used += snprintf(text + used, CORE_TEXT_SIZE - used, "%s%s%s%s",
-					 used ? "," : "",
-					 count > 1 ? name_model(search, model, key) : "",
-					 count > 1 ? "=" : "", clock);
+		for (size_t i = 0; i < search->num_models; i++) {
+			if (place_in_list(search, &search->models[i]) == place)
+				append_model(search, &search->models[i], percent, idle_too,
+					     count == 1, text);
 		}
 	}
 	return text;
@@ -147,6 +177,8 @@ json_t *json_command_to_use(const struct tuning *tuning)
 	print_option("core", core_found(tuning->search, 100, false, core), out);
 	for (size_t i = 0; gpuclock_settings_get(cli->settings, i, &name, &value); i++)
 		print_option(name, streq(name, "core") ? NULL : value, out);
+	if (tuning->run_opts.flags & GPUCLOCK_RUN_MAX_LOSS)
+		fprintf(out, " --max-loss %.9g%%", tuning->run_opts.max_loss * 100);
 
 	fputs(" --", out);
 	for (char **word = cli->argv; *word; word++)

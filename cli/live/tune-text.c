@@ -42,17 +42,20 @@ static const char *describe_limit(const struct search_gpu *gpu)
 
 static void print_gpus(const struct search *search)
 {
-	static const char *const headings[] = { ">GPU",	     "PCI",	   "NAME",
-						">SUSTAINS", "LIMITED BY", NULL };
+	static const char *const headings[] = { ">GPU",	     "PCI",	  "NAME",	">PIN",
+						">ACHIEVED", ">SUSTAINS", "LIMITED BY", NULL };
 	struct libscols_table *table = table_new(headings, stdout);
 
 	for (size_t i = 0; i < search->num_gpus; i++) {
 		const struct search_gpu *gpu = &search->gpus[i];
+		bool held = search->state == SEARCH_FOUND && gpu->held_pin_mhz;
 
 		table_row(table);
 		table_cell(table, "%zu", gpu->info->index);
 		table_cell(table, "%s", gpu->info->pci);
 		table_cell(table, "%s", gpu->info->name);
+		table_number(table, held ? gpu->held_pin_mhz : GPUCLOCK_UNKNOWN, 1, " MHz");
+		table_number(table, held ? gpu->held_clock_mhz : GPUCLOCK_UNKNOWN, 1, " MHz");
 		table_number(table, search_sustained_mhz(search, i), 1, " MHz");
 		table_cell(table, "%s", describe_limit(gpu));
 	}
@@ -90,6 +93,30 @@ static void print_sweep(const json_t *sweep)
 	table_finish(table);
 }
 
+static void print_range(int64_t min_mhz, int64_t max_mhz)
+{
+	if (min_mhz != max_mhz)
+		printf("%" PRId64 "-", min_mhz);
+	printf("%" PRId64 " MHz", max_mhz);
+}
+
+static void print_model(const struct search *search, const struct search_model *model,
+			const char *note)
+{
+	struct answer answer = search_answer(search, model);
+	char name[128];
+
+	snprintf(name, sizeof(name), "%s", model->info->name);
+	printf("Every busy %s held ", make_printable(name));
+	print_range(answer.min_clock_mhz, answer.max_clock_mhz);
+	if (answer.min_clock_mhz != answer.min_pin_mhz ||
+	    answer.max_clock_mhz != answer.max_pin_mhz) {
+		fputs(model->needs_own_pins ? " under pins of " : " under a pin of ", stdout);
+		print_range(answer.min_pin_mhz, answer.max_pin_mhz);
+	}
+	printf(" in %s run%s.\n", model->lacked_throttle_data ? "an even" : "a steady", note);
+}
+
 static void print_answer(const struct search *search, const json_t *document)
 {
 	char *command = strdup(json_text_at(document, "command"));
@@ -98,13 +125,8 @@ static void print_answer(const struct search *search, const json_t *document)
 	int64_t limiting = search_limiting_gpu(search);
 
 	for (size_t i = 0; i < search->num_models; i++) {
-		const struct search_model *model = &search->models[i];
-		char name[128];
-
-		snprintf(name, sizeof(name), "%s", model->info->name);
-		if (model->worked)
-			printf("Every busy %s held %" PRId64 " MHz in a steady run%s.\n",
-			       make_printable(name), model->held_mhz, note);
+		if (search->models[i].worked)
+			print_model(search, &search->models[i], note);
 	}
 
 	if (limiting < 0)

@@ -90,6 +90,25 @@ static int explain_failure(struct tuning *tuning, const struct gpuclock_result *
 	return cli_refuse(cli, "GPU %zu (%s): %s", info->index, info->pci, cli->err.message);
 }
 
+static void note_lack_of_data(struct tuning *tuning)
+{
+	const struct search *search = tuning->search;
+
+	for (size_t i = 0; i < search->num_models; i++) {
+		const struct search_model *model = &search->models[i];
+		struct answer answer = search_answer(search, model);
+
+		if (model->lacked_throttle_data)
+			json_array_append_new(
+				tuning->warnings,
+				json_sprintf(
+					"the clock follows the pin but stays below it, and with no "
+					"throttle data 'run' calls that unknown; --max-loss "
+					"%" PRId64 "%% accepts it",
+					101 - answer.min_clock_mhz * 100 / answer.max_pin_mhz));
+	}
+}
+
 static int find_clock(struct tuning *tuning)
 {
 	struct search *search = tuning->search;
@@ -107,8 +126,10 @@ static int find_clock(struct tuning *tuning)
 
 		result = gpuclock_judge_finish(gpuclock_run_get_judge(run));
 		search_learn(search, result, tuning->power_caps_mw);
-		if (search->state == SEARCH_FOUND)
+		if (search->state == SEARCH_FOUND) {
+			note_lack_of_data(tuning);
 			trial_note_warming(tuning, result);
+		}
 		ret = explain_failure(tuning, result);
 		gpuclock_run_free(run);
 		core = core_to_try(search, text);
@@ -324,7 +345,7 @@ static const struct cli_option options[] = {
 const struct command tune_command = {
 	.name = "tune",
 	.usage = "[OPTIONS] [SETTINGS] -- CMD...",
-	.summary = "Find the highest clock that the GPUs hold under a command",
+	.summary = "Find the pin that gives the highest steady clock under a command",
 	.details =
 		"CMD runs several times, and nothing outlives a run. The search begins at --core, "
 		"or at\n"

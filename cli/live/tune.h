@@ -8,7 +8,7 @@
 #include "tune-search.h"
 
 /* The longest value that a setting may have. */
-#define CORE_TEXT_SIZE 256
+#define CORE_TEXT_SIZE 1280
 
 struct tuning {
 	struct cli *cli;

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "layouts.h"
 
+#include <math.h>
+
+#include "../untidy.h"
+
 #define HEADER_BYTES 4
 
 struct field {
@@ -220,10 +224,18 @@ static int slots_used(const struct gpu *gpu, enum metric metric)
 	return metric >= M_XCC_MHZ ? gpu->model->xccs : 1;
 }
 
-/* XCCs have a clock each, and they differ a little. */
-static uint64_t slot_value(const uint64_t *values, enum metric metric, int slot)
+/* XCCs have a clock and a load each. */
+static uint64_t slot_value(const struct gpu *gpu, const uint64_t *values, enum metric metric,
+			   int slot)
 {
-	return values[metric] + (metric == M_XCC_MHZ ? (slot + 1) % 3 - 1 : 0);
+	const struct telemetry *seen = &gpu->state->published;
+
+	if (metric == M_XCC_MHZ)
+		return lround(untidy_die_mhz(gpu, seen, slot));
+	if (metric == M_XCC_BUSY_PERCENT && values[metric] != UNAVAILABLE &&
+	    slot >= seen->busy_dies)
+		return 0;
+	return values[metric];
 }
 
 static void encode_records(const struct gpu *gpu, const uint64_t *values, struct page *page)
@@ -238,7 +250,7 @@ static void encode_records(const struct gpu *gpu, const uint64_t *values, struct
 		for (int slot = 0; slot < record->count; slot++)
 			append(page, record->bytes,
 			       slot < slots_used(gpu, record->metric)
-				       ? slot_value(values, record->metric, slot)
+				       ? slot_value(gpu, values, record->metric, slot)
 				       : UNAVAILABLE);
 	}
 }
@@ -256,7 +268,7 @@ static void encode_fields(const struct gpu *gpu, const struct layout *layout,
 
 		for (int slot = 0; slot < slots_used(gpu, field->metric); slot++)
 			put(page, field->offset + slot * stride, field->bytes,
-			    slot_value(values, field->metric, slot));
+			    slot_value(gpu, values, field->metric, slot));
 	}
 }
 

@@ -2,6 +2,7 @@
 /* What gpu_metrics says, with each family's habits and false alarms. */
 #include <math.h>
 
+#include "../untidy.h"
 #include "layouts.h"
 
 #define ENERGY_COUNTS_PER_J 65536.0
@@ -62,9 +63,11 @@ static void fill_residencies(const struct gpu *gpu, const struct telemetry *seen
 		seen->power_limited_ms + seen->heat_limited_ms + seen->idle_ms;
 }
 
-static void fill_load(const struct telemetry *seen, uint64_t *values)
+static void fill_load(const struct gpu *gpu, const struct telemetry *seen, uint64_t *values)
 {
-	values[M_BUSY_PERCENT] = values[M_XCC_BUSY_PERCENT] = lround(seen->load * 100);
+	values[M_BUSY_PERCENT] = lround(seen->load * 100);
+	values[M_XCC_BUSY_PERCENT] =
+		lround(seen->load * 100 * gpu->model->xccs / MAX(seen->busy_dies, 1));
 	values[M_BUSY_CENTI_PERCENT] = lround(seen->load * 10000);
 	values[M_MEMORY_BUSY_PERCENT] = lround(seen->load * MEMORY_BUSY_PERCENT);
 	values[M_BUSY_SUM] = values[M_XCC_BUSY_SUM] = llround(seen->busy_ms * 100);
@@ -79,8 +82,7 @@ static void fill_sensors(const struct gpu *gpu, const struct telemetry *seen, ui
 	values[M_POWER_W] = lround(seen->power_w);
 	values[M_POWER_MW] = lround(seen->power_w * 1000);
 	values[M_ENERGY] = seen->energy_j * ENERGY_COUNTS_PER_J;
-	values[M_AVERAGE_CORE_MHZ] = values[M_CURRENT_CORE_MHZ] = values[M_XCC_MHZ] =
-		lround(seen->clock_mhz[CORE]);
+	values[M_AVERAGE_CORE_MHZ] = values[M_CURRENT_CORE_MHZ] = lround(seen->clock_mhz[CORE]);
 	values[M_AVERAGE_MEMORY_MHZ] = values[M_CURRENT_MEMORY_MHZ] = seen->clock_mhz[MEMORY];
 	values[M_FABRIC_MHZ] = seen->clock_mhz[FABRIC];
 	values[M_DRIVER_TIME_NS] = seen->time_ms * NS_PER_MS;
@@ -118,21 +120,35 @@ static int cache_ms(const struct gpu *gpu)
 	return gpu->model->family <= FAMILY_MI200 ? OLD_CACHE_MS : 0;
 }
 
+/* Only a new row of a log is a new reading. */
+static void renew_table(struct gpu *gpu)
+{
+	const struct telemetry *now = &gpu->state->now;
+	struct telemetry *seen = &gpu->state->published;
+
+	if (has_fault(gpu, FAULT_FREEZE) || now->time_ms - seen->time_ms < cache_ms(gpu) ||
+	    (now->is_replayed && seen->is_replayed && now->logged_row == seen->logged_row))
+		return;
+
+	*seen = *now;
+	if (!now->is_replayed)
+		untidy_stray(gpu);
+}
+
 int metrics_show(struct gpu *gpu, int arg, struct page *page)
 {
-	struct telemetry *seen = &gpu->state->published;
+	const struct telemetry *seen = &gpu->state->published;
 	uint64_t values[METRIC_COUNT];
 
-	if (!has_fault(gpu, FAULT_FREEZE) &&
-	    gpu->state->now.time_ms - seen->time_ms >= cache_ms(gpu))
-		*seen = gpu->state->now;
-
+	renew_table(gpu);
 	memset(values, 0xff, sizeof(values));
 	fill_sensors(gpu, seen, values);
 	if (!has_fault(gpu, FAULT_NO_LOAD))
-		fill_load(seen, values);
-	fill_throttle_bits(gpu, seen, values);
-	fill_residencies(gpu, seen, values);
+		fill_load(gpu, seen, values);
+	if (!seen->is_replayed || seen->logged_reasons >= 0) {
+		fill_throttle_bits(gpu, seen, values);
+		fill_residencies(gpu, seen, values);
+	}
 	apply_habits(gpu, seen, values);
 	layout_encode(gpu, values, page);
 	return 0;

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Locks, the power limit, persistence, and the readings that the driver refreshes. */
+/* Locks, the power limit and persistence. */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "nvidia.h"
-
-#define DATA_CENTRE_REFRESH_MS 100
-#define GEFORCE_REFRESH_MS 500
 
 /* Symbolic ends of a lock. */
 #define BASE_CLOCK 0xffffff01
@@ -171,25 +168,4 @@ void nvidia_clients_changed(struct gpu *gpu)
 		gpu->state->power_cap_w = gpu->model->default_cap_w;
 	else
 		nvidia_reset(gpu);
-}
-
-void nvidia_step(struct gpu *gpu)
-{
-	int period_ms =
-		gpu->model->family == FAMILY_GEFORCE ? GEFORCE_REFRESH_MS : DATA_CENTRE_REFRESH_MS;
-	struct gpu_state *state = gpu->state;
-	const struct telemetry *now = &state->now;
-	struct busy_mark *marks = state->nvidia.marks;
-
-	if (now->time_ms / period_ms == state->published.time_ms / period_ms ||
-	    has_fault(gpu, FAULT_FREEZE))
-		return;
-	state->published = *now;
-
-	if (!marks[0].time_ms)
-		marks[0].time_ms = marks[1].time_ms = now->time_ms - period_ms;
-	state->nvidia.utilisation =
-		(now->busy_ms - marks[0].busy_ms) / (now->time_ms - marks[0].time_ms);
-	marks[0] = marks[1];
-	marks[1] = (struct busy_mark){ now->time_ms, now->busy_ms };
 }

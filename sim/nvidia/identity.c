@@ -227,7 +227,7 @@ int nvmlDeviceGetMigMode(struct gpu *gpu, uint32_t *mode, uint32_t *pending)
 
 	if (ret)
 		return ret;
-	if (gpu->model->family != FAMILY_DATA_CENTRE)
+	if (!nvidia_has_mig(gpu->model))
 		return NVML_NOT_SUPPORTED;
 	*mode = *pending = gpu->spec->mig;
 	return NVML_SUCCESS;

@@ -7,9 +7,20 @@
 
 #define CLOCK_STEP_MHZ 15
 
+static inline bool nvidia_has_mig(const struct model *model)
+{
+	return model->family == FAMILY_DATA_CENTRE && model->cuda[0] >= 8;
+}
+
+/* From Ampere on, but for GA100, the power reading is a mean over a second. */
+static inline bool nvidia_averages_power(const struct model *model)
+{
+	return model->cuda[0] * 10 + model->cuda[1] > 80;
+}
+
 static inline bool nvidia_in_mig_mode(const struct gpu *gpu)
 {
-	return gpu->spec->mig && gpu->model->family == FAMILY_DATA_CENTRE;
+	return gpu->spec->mig && nvidia_has_mig(gpu->model);
 }
 
 /* driver.c, under the node's lock. */
@@ -28,9 +39,13 @@ store_fn nvidia_store;
 void nvidia_show(const struct gpu *gpu, enum nvidia_setting setting, struct page *page);
 void nvidia_reset(struct gpu *gpu);
 void nvidia_clients_changed(struct gpu *gpu);
-void nvidia_step(struct gpu *gpu);
 struct range nvidia_enforced_mhz(const struct gpu *gpu, enum clock clock);
 int nvidia_step_below_mhz(const struct model *model, double mhz);
+
+/* refresh.c, under the lock: publish the readings that are due. */
+void nvidia_step(struct gpu *gpu);
+/* After the totals have jumped. */
+void nvidia_restart_means(struct gpu *gpu);
 
 /* identity.c */
 void nvidia_uuid(const struct gpu *gpu, char uuid[NAME_BYTES]);

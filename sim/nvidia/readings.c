@@ -72,7 +72,7 @@ int nvmlDeviceGetPowerUsage(struct gpu *gpu, uint32_t *mw)
 	int ret = nvml_sense(__func__, gpu, mw, &snapshot);
 
 	if (!ret)
-		*mw = lround(snapshot.state.published.power_w * 1000);
+		*mw = lround(snapshot.state.nvidia.average_power_w * 1000);
 	return ret;
 }
 

@@ -38,6 +38,10 @@ static int get_reasons(const char *function, struct gpu *gpu, uint64_t *mask)
 
 	if (ret)
 		return ret;
+	if (seen->is_replayed) {
+		*mask = (uint64_t)seen->logged_reasons;
+		return seen->logged_reasons < 0 ? NVML_NOT_SUPPORTED : NVML_SUCCESS;
+	}
 	*mask = 0;
 	if (snapshot.state.nvidia.lock_mhz.max)
 		*mask |= gpu->spec->lock_reason ? REASON_APPLICATION_CLOCKS : 0;
@@ -138,18 +142,17 @@ static void fill_slowdown(int driver, const struct telemetry *seen, struct nvml_
 		give_u32(field, 1);
 }
 
-/* Of the dies modelled, only GA100 keeps no average. */
 static void fill_power(const struct gpu *gpu, const struct gpu_state *state,
 		       struct nvml_field *field)
 {
-	bool is_ga100 = gpu->model->cuda[0] == 8 && gpu->model->cuda[1] == 0;
-
 	if (gpu->spec->driver_version < DRIVER_VERSION(535, 0))
 		return;
 	if (field->id == FIELD_LIMIT_MW)
 		give_u32(field, state->power_cap_w * 1000);
-	else if (field->id == FIELD_INSTANT_MW || !is_ga100)
+	else if (field->id == FIELD_INSTANT_MW)
 		give_u32(field, lround(state->published.power_w * 1000));
+	else if (nvidia_averages_power(gpu->model))
+		give_u32(field, lround(state->nvidia.average_power_w * 1000));
 }
 
 static void fill_field(const struct gpu *gpu, const struct gpu_state *state,

@@ -119,14 +119,15 @@ static json_t *describe(struct gpu *gpu)
 		set_range(settings, "enforced_", clock_names[clock], limits.clock_mhz[clock]);
 	set_int(settings, "power_cap_w", limits.power_w);
 
-	return json_pack("{ss ss si so so si si si si si si si si sb}", "pci", gpu->pci, "model",
+	return json_pack("{ss ss si so so si si si si si si si si sb sf}", "pci", gpu->pci, "model",
 			 gpu->model->key, "card", gpu->card, "settings", settings, "staged", staged,
 			 "sustained_mhz", physics_sustained_mhz(gpu), "writes", state->writes,
 			 "wakeups", state->wakeups, "ptl_changes", state->ptl_changes, "core_mhz",
 			 (int)lround(state->now.clock_mhz[CORE]), "load_percent",
 			 (int)lround(state->now.load * 100), "power_w",
 			 (int)lround(state->now.power_w), "temperature_c",
-			 (int)lround(state->now.temperature_c), "suspended", state->amd.suspended);
+			 (int)lround(state->now.temperature_c), "suspended", state->amd.suspended,
+			 "mean_busy_mhz", state->now.worked_mhz_ms / fmax(state->now.worked_ms, 1));
 }
 
 static int print(json_t *value, size_t flags)

@@ -15,9 +15,14 @@ static const struct command {
 	int min_args, max_args;
 	const char *options; /* The letters of those that it takes. */
 } commands[] = {
-	{ "work", "[SECONDS] [--gpu 0,1] [--load PERCENT] [--bursts ON_S,OFF_S]",
+	{ "work", "[SECONDS] [--gpu 0,1] [--load PERCENT] [--bursts ON_S,OFF_S] [--dies N]",
 	  "Load the GPUs: SECONDS (2) at full speed, longer as the slowest is slower", run_work, 0,
-	  1, "glb" },
+	  1, "glbd" },
+#ifdef HAVE_LOGS
+	{ "replay", "LOG [--gpu 0,1] [--columns ...] [--interval TIME]",
+	  "Make the GPUs read as a log did, while it lasts. Takes what 'gpuclock report' takes",
+	  run_replay, 1, 1, "gL" },
+#endif
 	{ "read", "GPU ATTR", "Print an attribute, such as pp_dpm_sclk or hwmon/power1_cap",
 	  run_read, 2, 2, "" },
 	{ "write", "GPU ATTR TEXT",
@@ -42,7 +47,10 @@ static const struct option options[] = {
 	{ "simulate", required_argument, NULL, 's' }, { "gpu", required_argument, NULL, 'g' },
 	{ "load", required_argument, NULL, 'l' },     { "bursts", required_argument, NULL, 'b' },
 	{ "clear", no_argument, NULL, 'c' },	      { "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },	      { 0 },
+	{ "version", no_argument, NULL, 'V' },	      { "dies", required_argument, NULL, 'd' },
+	{ "columns", required_argument, NULL, 'L' },  { "interval", required_argument, NULL, 'L' },
+	{ "model", required_argument, NULL, 'L' },    { "max-clock", required_argument, NULL, 'L' },
+	{ "expect", required_argument, NULL, 'L' },   { 0 },
 };
 
 /* The program reaches the driver's model directly. */
@@ -102,11 +110,11 @@ static noreturn void print_help(void)
 }
 
 /* values is indexed by an option's letter. */
-static void parse_options(int argc, char **argv, char *values[CHAR_MAX])
+static void parse_options(int argc, char **argv, char *values[CHAR_MAX], struct invocation *call)
 {
-	int letter;
+	int letter, index = 0;
 
-	while ((letter = getopt_long(argc, argv, "g:h", options, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "g:h", options, &index)) != -1) {
 		if (letter == '?')
 			usage_error("see 'gpuclock-sim --help'");
 		if (letter == 'h')
@@ -115,6 +123,11 @@ static void parse_options(int argc, char **argv, char *values[CHAR_MAX])
 			printf("gpuclock-sim %s\n", GPUCLOCK_VERSION);
 			exit(EXIT_SUCCESS);
 		}
+		if (letter == 'L' && call->num_log_options == MAX_LOG_OPTIONS)
+			usage_error("too many options");
+		if (letter == 'L')
+			call->log_options[call->num_log_options++] =
+				(struct named_value){ options[index].name, optarg };
 		values[letter] = optarg ? optarg : argv[optind - 1];
 	}
 }
@@ -129,6 +142,9 @@ static const struct command *find_command(const char *name)
 	if (streq(name, "mount"))
 		errx(EXIT_FAILURE,
 		     "'mount' is missing from this build, which was made without libfuse3");
+	if (streq(name, "replay"))
+		errx(EXIT_FAILURE,
+		     "'replay' is missing from this build, which was made without libcsv");
 	usage_error("unknown command '%s'; see 'gpuclock-sim --help'", name);
 }
 
@@ -149,18 +165,17 @@ int main(int argc, char **argv)
 	char *values[CHAR_MAX] = { ['s'] = getenv("GPUCLOCK_SIMULATE") }, *word;
 	const struct command *command;
 	struct gpuclock_error error;
-	struct invocation call;
+	struct invocation call = { 0 };
 	int status;
 
-	parse_options(argc, argv, values);
+	parse_options(argc, argv, values, &call);
 	command = find_command(argv[optind]);
-	call = (struct invocation){
-		.args = argv + optind + 1,
-		.arg_count = argc - optind - 1,
-		.load = values['l'],
-		.bursts = values['b'],
-		.clear = values['c'],
-	};
+	call.args = argv + optind + 1;
+	call.arg_count = argc - optind - 1;
+	call.load = values['l'];
+	call.bursts = values['b'];
+	call.dies = values['d'];
+	call.clear = values['c'];
 	check_usage(command, call.arg_count, values);
 
 	if (!values['s'] || !*values['s'])

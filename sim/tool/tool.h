@@ -8,21 +8,27 @@
 #include "../node.h"
 
 #define EXIT_USAGE 2
+#define MAX_LOG_OPTIONS 32
 
 struct invocation {
 	struct node *node;
 	char **args; /* What follows the command, without the options. */
 	int arg_count;
 	uint64_t gpus; /* From --gpu, else 0. */
-	const char *load, *bursts;
+	const char *load, *bursts, *dies;
 	bool clear;
+	/* What the log reader takes, in the order given. */
+	int num_log_options;
+	struct named_value {
+		const char *name, *value;
+	} log_options[MAX_LOG_OPTIONS];
 };
 
 /* Each returns the exit status. */
 typedef int command_fn(const struct invocation *call);
 
-command_fn run_work, run_read, run_write, run_dump, run_log, run_reads, run_fault, run_reset,
-	run_mount;
+command_fn run_work, run_replay, run_read, run_write, run_dump, run_log, run_reads, run_fault,
+	run_reset, run_mount;
 
 noreturn void usage_error(const char *format, ...) PRINTF(1, 2);
 /* These exit on bad text. what names the value in the message. */
@@ -34,6 +40,14 @@ static inline bool is_selected(const struct invocation *call, const struct gpu *
 {
 	return !call->gpus || call->gpus & gpu_bit(gpu);
 }
+
+/* presence.c. Ctrl-Z must not stop a process that holds the node's lock, as the last three do. */
+void allow_stops(bool allowed);
+void advance_selected(const struct invocation *call);
+/* Returns the client's ticket, or exits. */
+off_t join_node(struct node *node, const struct client *client);
+/* In simulated time. Lets go of the lock meanwhile. */
+void let_time_pass(const struct invocation *call, double at_most_ms);
 
 /* errors.c. Values are positive, and an unknown name gives 0. */
 const char *error_name(int error);

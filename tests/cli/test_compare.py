@@ -59,6 +59,13 @@ def test_each_difference_is_named(compare, other, names):
     assert differences(result) == dict.fromkeys(names, True)
 
 
+def test_each_run_says_what_its_clock_cost(compare):
+    slow = invent([1900] * 25 + [1520] * 50 + [1900] * 25)
+    result = compare(invent(STEADY), slow, "--json").json
+    assert (result["a"]["loss"], result["b"]["loss"]) == (0, pytest.approx(0.1, abs=0.002))
+    assert "throttled (the clock cost at most 10.1 %)" in compare(invent(STEADY), slow).stdout
+
+
 def test_a_fabric_limit_matters_though_no_sample_shows_it(compare):
     other = invent(STEADY, settings=[{"name": "clk-limit", "value": "fclk max 1500"}])
     result = compare(invent(STEADY), other, "--json", "--check")

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+LOG_OPTIONS = ["--columns", "--interval", "--model", "--max-clock", "--expect"]
+
 
 @pytest.fixture
 def complete(gpuclock):
@@ -30,8 +32,8 @@ def test_commands_and_options_are_those_of_the_help(gpuclock, complete):
     ("command", "options"),
     [
         ("mark", []),
-        ("report", ["--html", "--check", "--allow", "--json", "--csv"]),
-        ("compare", ["--check", "--json", "--csv"]),
+        ("report", ["--html", "--check", "--allow", "--max-loss", *LOG_OPTIONS, "--json", "--csv"]),
+        ("compare", ["--check", *LOG_OPTIONS, "--json", "--csv"]),
     ],
 )
 def test_a_command_that_opens_no_gpu_offers_no_choice_of_one(gpuclock, complete, command, options):

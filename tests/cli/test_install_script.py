@@ -99,6 +99,7 @@ def test_without_apt_the_packages_are_named(system):
     assert named_packages(system.install("build", "test", "sanitize")) == [
         "gcc",
         "libc6-dev",
+        "libcsv-dev",
         "python3-pytest",
         "python3-pytest-xdist",
     ]

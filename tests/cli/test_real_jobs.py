@@ -67,7 +67,8 @@ def test_repeats_are_pooled_and_one_alone_is_too_short(node):
     assert summary["verdict"] == "unknown"
 
 
-def test_the_samples_at_a_regions_ends_let_the_counters_cover_it(machine):
+def test_the_samples_at_a_regions_ends_let_the_counters_cover_it(node):
+    machine = node("mi300x:2,speed=20,physics=ideal")
     machine.start(*machine.work(1000))
     machine.until(lambda: machine.status()[0]["load_percent"] == 100)
     script = region("dip", "gpuclock-sim fault dips; sleep 0.1; gpuclock-sim fault clear")

@@ -85,6 +85,7 @@ def test_record_cut_anywhere_reports_and_says_so(gpuclock, tmp_path, tail):
 def test_missing_lines_are_noticed(gpuclock, tmp_path):
     lines = load()
     del lines[20:24]
+    lines[-1]["summary"]["loss"] = 0
     assert "it was edited" in gpuclock("report", save(tmp_path / "edited", lines)).stderr
 
 
@@ -246,6 +247,20 @@ def in_regions(tmp_path, host, *pairs):
     lines[turn:turn] = [{"event": "end", "name": "heavy"}, {"event": "begin", "name": "light"}]
     lines.insert(first_row, {"event": "begin", "name": "heavy"})
     return save(tmp_path / host, lines)
+
+
+@pytest.mark.parametrize(("mhz", "verdict"), [(1900, "steady"), (1700, "unsteady")])
+def test_like_gpus_of_different_nodes_must_run_alike(gpuclock, tmp_path, mhz, verdict):
+    paths = []
+    for host, clock in [("fast", 2100), ("slow", mhz)]:
+        lines = invent([clock] * 30, pin_mhz=clock, host=host)
+        lines[1].update(pin="none", pin_mhz=None, mechanism="none")
+        paths.append(save(tmp_path / host, lines))
+    result = gpuclock("report", "--json", "--check", *paths, check=False)
+
+    assert (result.json["verdict"], result.returncode) == (verdict, 75 * (verdict != "steady"))
+    assert result.json["straggler_host"] == (None if verdict == "steady" else "slow")
+    assert result.json["loss"] == pytest.approx(1 - mhz / 2100, abs=1e-4)
 
 
 def test_gpus_are_compared_within_a_region(gpuclock, tmp_path):

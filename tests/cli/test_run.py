@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -31,8 +32,11 @@ def test_the_main_job(node):
     assert (pinned.summary["verdict"], pinned.summary["straggler"]) == ("steady", None)
     assert pinned.summary["simulated"] and pinned.summary["pinned"] and pinned.summary["restored"]
     for gpu in pinned.summary["gpus"]:
-        assert gpu["core_mhz"]["median"] == pytest.approx(1900, abs=3)
+        assert gpu["core_mhz"]["median"] == pytest.approx(0.975 * 1900, rel=0.007)
+        assert gpu["loss"] == pytest.approx(1 - gpu["core_mhz"]["mean"] / 1900, abs=0.001)
         assert gpu["causes"] == {}
+    assert pinned.summary["loss"] == max(gpu["loss"] for gpu in pinned.summary["gpus"])
+    assert re.search(r"STEADY \(simulated\): .*the clock cost at most [23]\.\d %", pinned.stderr)
     assert "not pinned" not in pinned.stderr
     assert "settings restored" in pinned.stderr
     assert machine.settings() == found
@@ -54,7 +58,7 @@ def test_the_main_job(node):
     ],
 )
 def test_core_picks_a_mechanism_and_says_which(node, model, mechanism, kernel):
-    machine = node(f"{model},kernel={kernel},speed=30")
+    machine = node(f"{model},kernel={kernel},speed=30,physics=ideal")
     found = machine.settings()
     result = machine.run("--core", "75%", "--", *machine.work(12))
 

@@ -50,3 +50,37 @@ def test_the_start_of_a_uuid_must_fit_one_gpu(gpuclock, tmp_path):
 
     assert [gpu["index"] for gpu in select(uuid).json["gpus"]] == [1]
     assert "fits more than one GPU" in select("GPU-" + uuid.removeprefix("GPU-")[:2]).stderr
+
+
+def test_each_gpu_takes_its_own_value_before_its_models(node):
+    machine = node("mi300x:3,h100,persistence=1")
+    core, cap = "mi300x=1700,1=1850,26:00.0=1500,0000:46:00.0=1600,1410", "0=500,3=400,600"
+    machine.gpuclock("set", "--core", core, "--power-cap", cap, "--memory", "0=900,default")
+    settings = machine.settings()
+
+    assert [gpu["enforced_max_mhz"] for gpu in settings] == [1700, 1850, 1600, 1410]
+    assert [gpu["power_cap_w"] for gpu in settings] == [500, 600, 600, 400]
+    assert [gpu["pin"]["core_mhz"] for gpu in machine.status()] == [1700, 1850, 1600, 1410]
+
+
+@pytest.mark.parametrize(
+    ("core", "message"),
+    [
+        ("2=1500,1900", "there is no GPU 2"),
+        ("0000:99:00.0=1500,1900", "there is no GPU 0000:99:00.0"),
+        ("0=1500", "has no value for"),
+    ],
+)
+def test_a_value_for_a_missing_gpu_or_none_for_a_gpu_is_refused(node, core, message):
+    machine = node("mi300x:2")
+    result = machine.gpuclock("set", "--core", core, check=False)
+    assert (result.returncode, machine.writes()) == (1, [])
+    assert message in result.stderr
+
+
+def test_sixty_four_gpus_take_a_value_each_and_a_large_number_is_still_a_model(node):
+    machine = node("mi300x:63,rtx4090,persistence=1")
+    core = ",".join(f"{gpu['pci']}={1500 + gpu['index']}" for gpu in machine.status()[:63])
+    machine.gpuclock("set", "--core", f"{core},4090=2100,5090=2400")
+    pins = [gpu["enforced_max_mhz"] for gpu in machine.settings()]
+    assert pins == [*range(1500, 1563), 2100]

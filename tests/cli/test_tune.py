@@ -32,25 +32,57 @@ def tune(made, *options, work=(), before=":", check=True):
     return result.json
 
 
+@pytest.mark.parametrize("physics", ["real", "ideal"])
 @pytest.mark.parametrize("spec", ["mi300x:4,seed=2", "h100:4,seed=3", "mi300x:4,kernel=6.12"])
-def test_finds_each_gpus_clock_and_the_limiting_one(node, spec):
-    made = node(f"{spec},{SPEED}")
+def test_finds_each_gpus_clock_and_the_limiting_one(node, spec, physics):
+    made = node(f"{spec},{SPEED},physics={physics}")
     found, true_mhz = tune(made), truth(made)
 
-    assert just_below(found["core_mhz"], min(true_mhz))
-    assert all(just_below(gpu["sustained_mhz"], true_mhz[gpu["index"]]) for gpu in found["gpus"])
+    assert just_below(found["achieved_mhz"], min(true_mhz))
+    for gpu, mhz in zip(found["gpus"], true_mhz, strict=True):
+        # The mean of a clock that hunts can round to the step above.
+        assert just_below(gpu["sustained_mhz"], mhz) or gpu["sustained_mhz"] == mhz + 15
+        assert gpu["core_mhz"] == found["core_mhz"]
     limiting = found["gpus"][true_mhz.index(min(true_mhz))]
     assert (found["limiting_gpu"], found["cause"]) == (limiting["pci"], "sw_power_cap")
     assert limiting["cause_inferred"] == ("6.12" in spec)
     assert len(found["runs"]) <= 6
-    assert found["runs"][-1]["verdict"] == "steady"
-    assert found["runs"][-1]["core_mhz"] == found["core_mhz"]
     assert found["simulated"]
+
+    droops = physics == "real" and "mi300x" in spec
+    assert found["core_mhz"] / found["achieved_mhz"] == pytest.approx(
+        1.03 if droops else 1, abs=0.005
+    )
+    is_unknown = droops and "6.12" in spec
+    confirming = [run for run in found["runs"] if run["core_mhz"] == found["core_mhz"]]
+    assert confirming[-1]["verdict"] == ("unknown" if is_unknown else "steady")
+    assert any("--max-loss" in warning for warning in found["warnings"]) == is_unknown
+
+
+@pytest.mark.parametrize("model", ["mi350x", "mi355x"])
+def test_gpus_that_run_apart_at_one_pin_get_a_pin_each(node, model):
+    made = node(f"{model}:4,speed=20")
+    found = tune(made)
+    pins = [gpu["core_mhz"] for gpu in found["gpus"]]
+
+    assert len(found["runs"]) <= 6
+    assert found["core"] == ",".join(f"{index}={mhz}" for index, mhz in enumerate(pins))
+    assert min(pins) == found["core_mhz"] > 1.15 * found["achieved_mhz"]
+    assert (
+        max(pins) == 2400
+        if model == "mi355x"
+        else just_below(found["achieved_mhz"], min(truth(made)))
+    )
+
+    summary = made.run("--core", found["core"], "--", *made.work(WORK_S)).summary
+    assert summary["verdict"] == "steady" and summary["spread"] < 0.01
+    medians = [gpu["core_mhz"]["median"] for gpu in summary["gpus"]]
+    assert medians == pytest.approx([gpu["achieved_mhz"] for gpu in found["gpus"]], rel=0.003)
 
 
 @pytest.mark.parametrize("spec", ["mi300x", "mi300x,kernel=6.12", "h100"])
 def test_a_limit_within_the_judges_tolerance_is_still_a_limit(node, spec):
-    made = node(f"{spec},{SPEED}")
+    made = node(f"{spec},{SPEED},physics=ideal")
     (true_mhz,) = truth(made)
     found = tune(made, "--core", true_mhz + (15 if spec == "h100" else 12))
     assert just_below(found["core_mhz"], true_mhz)
@@ -60,7 +92,7 @@ def test_each_model_gets_its_own_clock_and_the_command_works(node):
     made = node(f"mi300x,h100,rtx4090,rx7900xtx,{SPEED}")
     found, true_mhz = tune(made), truth(made)
 
-    assert all(just_below(gpu["core_mhz"], true_mhz[gpu["index"]]) for gpu in found["gpus"])
+    assert all(just_below(gpu["achieved_mhz"], true_mhz[gpu["index"]]) for gpu in found["gpus"])
     assert found["core_mhz"] == min(gpu["core_mhz"] for gpu in found["gpus"])
     assert found["gpus"][2]["cause"] is None
     assert "STEADY" in made.execute("sh", "-c", found["command"]).stderr
@@ -86,27 +118,28 @@ def test_heat_that_comes_only_in_a_later_run_lowers_the_answer(node):
     made = node(f"mi300x:2,{SPEED}")
     found = tune(made, before='[ "$GPUCLOCK_CORE_MHZ" = 2100 ] || gpuclock-sim fault hot --gpu 0')
 
-    assert just_below(found["core_mhz"], truth(made)[0])
+    assert just_below(found["achieved_mhz"], truth(made)[0])
     assert found["cause"] == "sw_thermal_slowdown"
     assert found["limiting_gpu"] == found["gpus"][0]["pci"]
 
 
 def test_a_gpu_that_sits_evenly_below_its_cap_sets_the_limit(node):
-    made = node(f"mi355x:2,{SPEED}")
+    made = node("mi355x:2,speed=20")
     made.sim("fault", "sag", "mhz=1303", "--gpu", 0)
     found = tune(made)
 
-    assert just_below(found["core_mhz"], 1303)
+    assert just_below(found["achieved_mhz"], 1303)
     assert found["cause"] == "unexplained"
 
 
-def test_dips_of_unknown_depth_are_found_by_halving(node):
-    made = node(f"mi300x,{SPEED}")
+@pytest.mark.parametrize("physics", ["real", "ideal"])
+def test_dips_of_unknown_depth_are_found_by_halving(node, physics):
+    made = node(f"mi300x,{SPEED},physics={physics}")
     dips = 'gpuclock-sim fault "$([ "$GPUCLOCK_CORE_MHZ" -gt 2000 ] && echo dips || echo clear)"'
     found = tune(made, work=("--load", 50), before=dips)
 
     assert just_below(found["core_mhz"], 2000)
-    assert found["gpus"][0]["sustained_mhz"] == found["core_mhz"]
+    assert found["gpus"][0]["sustained_mhz"] == found["achieved_mhz"]
 
 
 def test_other_settings_are_held_in_every_run(node):
@@ -145,7 +178,7 @@ def test_stops_if_the_pin_does_not_bind(node):
 
 
 def test_stops_if_the_lowest_clock_is_too_high(node):
-    found = tune(node(f"mi300x,{SPEED}"), "--power-cap", 100, check=False)
+    found = tune(node("mi300x,speed=40"), "--power-cap", 100, check=False)
     assert "even its lowest clock, 500 MHz" in found["error"]
 
 

@@ -19,21 +19,29 @@ POWER = {"sw_power_cap"}
         ("mi300x", "hot", AMD, "throttled", {"sw_thermal_slowdown"}, "temperature"),
         ("h100", "hot", "--core 1700", "throttled", {"sw_thermal_slowdown"}, "temperature"),
         ("mi300x", "wander", AMD, "unsteady", set(), "wandered"),
-        ("mi300x", "dips", AMD, "unsteady", POWER, "samples missed"),
+        ("mi300x,physics=ideal", "dips", AMD, "unsteady", POWER, "samples missed"),
         ("h100", "sag mhz=1300", NVIDIA, "unsteady", set(), "% below its lock"),
         ("mi300x", "freeze", AMD, "unknown", set(), "froze"),
         ("mi300x", "no-load", AMD, "unknown", set(), "no load figure"),
         ("h100,mig=1", "", NVIDIA, "unknown", set(), "no load figure"),
-        ("mi300x,kernel=6.12", "", "", "unknown", set(), "no throttle data"),
+        ("mi300x", "dips", AMD, "throttled", POWER, "power cap, 10 %"),
+        ("mi300x", "sag mhz=59", AMD, "unsteady", set(), "ran 97 % below its cap"),
+        ("mi300x", "sag mhz=59", "", "unsteady", set(), "ran 97 % below its maximum"),
+        ("rtx4090", "sag mhz=600", "", "unsteady", set(), "ran 81 % below its maximum"),
+        ("mi300x,kernel=6.12", "", "", "unsteady", set(), "wandered"),
+        ("mi300x,kernel=6.12", "", AMD, "unknown", set(), "no throttle data"),
+        ("mi300x,kernel=6.12", "", f"{AMD} --max-loss 4%", "steady", set(), "evenly below"),
+        ("mi300x", "", AMD, "steady", set(), "evenly below its cap"),
+        ("mi300x", "", "--core 1900 --max-loss 0", "unsteady", set(), "wandered"),
         ("mi300x,kernel=6.12", "sag mhz=1800", AMD, "unknown", set(), "no throttle data"),
         ("mi300x", "stuck-residency;sag mhz=1800", AMD, "unknown", set(), "no throttle data"),
-        ("mi355x", "sag mhz=1303", "--core 1600", "steady", set(), "evenly below its cap"),
-        ("mi300x,kernel=6.12", "", AMD, "steady", set(), None),
-        ("mi300x", "metrics-version", AMD, "steady", set(), None),
+        ("mi355x", "", "--core 1600", "steady", set(), "evenly below its cap"),
+        ("mi300x,kernel=6.12,physics=ideal", "", AMD, "steady", set(), None),
+        ("mi300x,physics=ideal", "metrics-version", AMD, "steady", set(), None),
         ("mi300x", "wander", f"{AMD} --tolerance 10%", "steady", set(), None),
         # False alarms
-        ("mi300x", "wrap", AMD, "steady", set(), None),
-        ("mi300x,metrics=1.6", "stuck-residency", AMD, "steady", set(), None),
+        ("mi300x,physics=ideal", "wrap", AMD, "steady", set(), None),
+        ("mi300x,metrics=1.6,physics=ideal", "stuck-residency", AMD, "steady", set(), None),
         ("rx7900xtx", "", "--core 2000", "steady", set(), None),
         ("rx9070xt", "", "--perf-level stable_std", "steady", set(), None),
         ("rtx4090", "", "", "steady", set(), None),
@@ -46,7 +54,7 @@ def test_a_busy_gpu(node, spec, fault, options, verdict, causes, reason):
     script = "gpuclock-sim fault wrap; " if fault == "wrap" else ""
     for words in filter(None, fault.replace("wrap", "").split(";")):
         machine.sim("fault", *words.split())
-    seconds = 40 if fault == "hot" else 16
+    seconds = {"hot": 40, "sag mhz=59": 0.5, "sag mhz=600": 4}.get(fault, 16)
 
     result = machine.run(*options.split(), "--", "sh", "-c", f"{script}gpuclock-sim work {seconds}")
     (gpu,) = result.summary["gpus"]
@@ -131,3 +139,49 @@ def test_work_that_nobody_sampled_is_unknown(node):
     script = "sleep 0.4; kill -STOP $PPID; sleep 2.2; kill -CONT $PPID; sleep 0.4"
     summary = machine.run("--core", "1410", "--", "sh", "-c", script).summary
     assert summary["verdict"] == "unknown" and "missed" in summary["reason"]
+
+
+def test_one_slow_gpu_of_two_is_the_straggler(node):
+    machine = node("h100:2,speed=20")
+    machine.sim("fault", "sag", "mhz=1400", "--gpu", 1)
+    result = machine.run("--check", "--", *machine.work(4, "--load", 50), check=False)
+
+    assert [gpu["verdict"] for gpu in result.summary["gpus"]] == ["steady", "unsteady"]
+    assert (result.returncode, result.summary["straggler"]) == (75, "0000:26:00.0")
+    assert "30 % below another GPU of its model and pin" in result.summary["reason"]
+
+
+@pytest.mark.parametrize("spec", ["metrics=1.8", "metrics=1.9"])
+@pytest.mark.parametrize(("fault", "verdict"), [("clear", "steady"), ("sag mhz=1500", "unsteady")])
+def test_only_the_busy_die_of_a_partitioned_gpu_counts(node, spec, fault, verdict):
+    machine = node(f"mi300x,partition=cpx,{spec},speed=20")
+    machine.sim("fault", *fault.split())
+    # One die at 60 % is a load of 8 % for the whole GPU.
+    summary = machine.run("--core", 1900, "--", *machine.work(5, "--dies", 1, "--load", 60)).summary
+
+    assert summary["verdict"] == verdict
+    mhz = 1900 if verdict == "steady" else 1500
+    assert summary["gpus"][0]["core_mhz"]["median"] == pytest.approx(mhz, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "mhz", "undo"),
+    [("rtx4090", 5001, "memory_lock reset"), ("rx7900xtx", 772, "pp_dpm_mclk 3")],
+)
+def test_a_pinned_memory_clock_is_judged(node, tmp_path, model, mhz, undo):
+    machine, record = node(f"{model},speed=20"), tmp_path / "record"
+    pins = ("--core", 1800, "--memory", mhz)
+    assert machine.run(*pins, "--", *machine.work(8)).summary["verdict"] == "steady"
+
+    script = f"gpuclock-sim write 0 {undo}; gpuclock-sim work 8"
+    summary = machine.run(*pins, "--record", record, "--", "sh", "-ec", script).summary
+    assert summary["verdict"] == "unsteady"
+    assert "the memory clock ran" in summary["reason"]
+    assert machine.gpuclock("report", "--json", record).json == summary
+
+
+def test_light_work_is_mentioned(node):
+    machine = node("mi300x,speed=20")
+    summary = machine.run("--", *machine.work(4, "--load", 5)).summary
+    assert summary["verdict"] == "unknown"
+    assert "of work at under 10 % load was left out" in summary["reason"]

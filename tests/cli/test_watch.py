@@ -60,7 +60,7 @@ def test_csv_keeps_its_columns_when_a_gpu_is_lost(node):
 
 
 def test_json_lines_have_the_shape_of_status(node):
-    made = node("h100:2,speed=10")
+    made = node("h100:2,speed=10,physics=ideal")
     keep_busy(made)
     output = made.gpuclock("watch", "--json", "-n", 4, "--gpu", 1).stdout
     lines = [json.loads(line) for line in output.splitlines()]
@@ -226,7 +226,7 @@ def screen():
 
 
 def test_the_view_shows_history_and_reasons(node, screen):
-    made = node("mi300x:2,speed=10")
+    made = node("mi300x:2,speed=10,physics=ideal")
     made.gpuclock("set", "--gpu", 0, "--core", 1800)
     made.sim("fault", "hot", "--gpu", 1)
     keep_busy(made)
@@ -241,7 +241,7 @@ def test_the_view_shows_history_and_reasons(node, screen):
 
 
 def test_the_view_without_colour_or_utf8(node, screen):
-    made = node("mi300x,speed=10")
+    made = node("mi300x,speed=10,physics=ideal")
     keep_busy(made)
     view = screen(made, NO_COLOR="1", LC_ALL="C")
     view.frame(lambda lines: "**  power cap" in lines[2])

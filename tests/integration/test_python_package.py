@@ -125,6 +125,7 @@ def test_the_wheel_has_the_licences_of_its_libraries(from_wheel):
     phrases = {
         "libjansson": "Permission is hereby granted",
         "libsmartcols": "Version 2.1, February 1999",
+        "libcsv": "Version 2.1, February 1999",
     }
     bundled = {path.name.partition("-")[0] for path in (packages / "gpuclock.libs").iterdir()}
     assert bundled == phrases.keys()
@@ -144,7 +145,7 @@ def test_without_the_commands_libraries_the_api_still_installs(node, tmp_path):
     result = machine.execute("python", "-c", MAIN_JOB, *machine.work(4))
     assert result.stdout.endswith("\nsteady True\n")
     for command, packages in [
-        ("gpuclock", "libjansson-dev libsmartcols-dev"),
+        ("gpuclock", "libjansson-dev libsmartcols-dev libcsv-dev"),
         ("gpuclock-sim", "libjansson-dev"),
     ]:
         result = machine.execute(command, "--help", check=False)

@@ -29,7 +29,12 @@ def test_pins_judges_and_restores(machine, spec, mhz, kind):
     assert node.is_as_found()
     assert (run.verdict, run.summary.pinned, run.summary.restored) == ("steady", True, True)
     assert [(each.changed, each.pin.kind) for each in run.outcomes] == [(True, kind)] * 2
-    assert [gpu.core_mhz.median for gpu in run.gpus] == pytest.approx([mhz] * 2, rel=0.01)
+    assert [gpu.core_mhz.median for gpu in run.gpus] == pytest.approx([mhz] * 2, rel=0.035)
+    for gpu in run.gpus:
+        assert gpu.core_mhz.min <= gpu.core_mhz.p5 <= gpu.core_mhz.median
+        assert gpu.loss == pytest.approx(1 - gpu.core_mhz.mean / mhz, abs=0.001)
+    assert run.summary.loss == max(gpu.loss for gpu in run.gpus)
+    assert f"the clock cost at most {run.summary.loss * 100:.1f} %" in run.headline
     assert f"{kind} {mhz}" in str(run)
     assert str(run).splitlines()[-1].startswith("STEADY (simulated)")
 

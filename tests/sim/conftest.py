@@ -34,6 +34,10 @@ class Node:
         assert result.returncode == 0, result.stderr
         return result.stdout.decode("latin-1")
 
+    def gpuclock(self, *args):
+        command = [BUILD / "gpuclock", *map(str, args)]
+        return subprocess.check_output(command, env=self.env, timeout=PATIENCE_S, text=True)
+
     def errno(self, *args):
         """The name of the error that a read or write gives."""
         result = self.attempt(*args)

@@ -113,7 +113,7 @@ def test_residency_under_a_cap_that_holds(simulate, fault, shares):
 
 
 def test_residency_counts_through_a_wrap(simulate):
-    node = simulate("mi300x,metrics=1.6,speed=20")
+    node = simulate("mi300x,metrics=1.6,speed=20,physics=ideal")
     node.load()
     node.run("fault", "wrap")
     node.wait(1)

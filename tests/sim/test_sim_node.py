@@ -85,7 +85,7 @@ def test_logs_and_counts_can_be_cleared(simulate):
 
 
 def test_eight_mi300x_throttle_with_one_straggler_and_all_hold_1900(simulate):
-    node = simulate("mi300x:8,speed=20")
+    node = simulate("mi300x:8,speed=20,physics=ideal")
     node.load()
     slowest, *others = sorted(gpu["core_mhz"] for gpu in node.dump())
     assert 1900 < slowest < 0.97 * others[0]

@@ -48,7 +48,7 @@ def test_handles_keep_to_their_own_node(simulate, tmp_path):
 
 
 def test_an_h100_throttles_until_it_is_locked(simulate):
-    node = simulate("h100,speed=50")
+    node = simulate("h100,speed=50,physics=ideal")
     client = attach(node)
     assert reading(client) == (345, IDLE, 0)
     node.load()
@@ -63,7 +63,7 @@ def test_an_h100_throttles_until_it_is_locked(simulate):
 
 
 def test_readings_move_once_in_a_refresh_period(simulate):
-    client = attach(simulate("a100,speed=20"))
+    client = attach(simulate("a100,speed=20,physics=ideal"))
     idle_ns = set()
     while len(idle_ns) < 5:
         idle_ns.add(field(client, 78))

@@ -38,7 +38,11 @@ def _become(name: str, debian_packages: str, fedora_packages: str) -> NoReturn:
 
 
 def gpuclock() -> NoReturn:
-    _become("gpuclock", "libjansson-dev libsmartcols-dev", "jansson-devel libsmartcols-devel")
+    _become(
+        "gpuclock",
+        "libjansson-dev libsmartcols-dev libcsv-dev",
+        "jansson-devel libsmartcols-devel libcsv-devel",
+    )
 
 
 def gpuclock_sim() -> NoReturn:

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The judge's rule on the spread between like GPUs, across nodes that were judged apart. */
+#ifndef GPUCLOCK_REPORT_LAGGARDS_H
+#define GPUCLOCK_REPORT_LAGGARDS_H
+
+#include "json.h"
+
+/* Makes each GPU unsteady that lay too far below its like, and its node. True if there was one. */
+bool mark_laggards(json_t *nodes, double max_spread);
+
+/* Of a summary, a region or a GPU. */
+enum gpuclock_verdict verdict_of(const json_t *object);
+
+#endif

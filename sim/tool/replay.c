@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+/* The command replay. The whole log is read first, so a bad row stops it before it begins. */
+#include "../replay.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "log.h"
+#include "tool.h"
+
+/* The node's GPUs take the log's in order. */
+struct cast {
+	size_t num_gpus;
+	struct role {
+		struct gpu *gpu;
+		FILE *rows;
+		int64_t last_ms, end_ms;
+	} roles[MAX_GPUS];
+	int64_t first_ms, end_ms;
+};
+
+static int32_t narrow(int64_t value)
+{
+	return (int32_t)MIN(value, INT32_MAX);
+}
+
+static FILE *create_rows(const struct gpu *gpu)
+{
+	char name[REPLAY_NAME_BYTES];
+	int fd = openat(gpu->node->dir_fd, replay_file_name(gpu, name),
+			O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+	FILE *rows = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (!rows)
+		err(EXIT_FAILURE, "cannot write %s/%s", gpu->node->dir, name);
+	return rows;
+}
+
+static void add_row(void *data, const struct log *log, size_t gpu,
+		    const struct gpuclock_sample *sample)
+{
+	struct cast *cast = data;
+	struct replay_row row = {
+		.time_ms = sample->time_ns / NS_PER_MS,
+		.core_mhz = narrow(sample->core_mhz),
+		.memory_mhz = narrow(sample->mem_mhz),
+		.load_percent = narrow(sample->load_percent),
+		.power_mw = narrow(sample->power_mw),
+		.temperature_mc = narrow(sample->temperature_mc),
+		.reasons = narrow(sample->throttle_reasons),
+	};
+	struct role *role;
+
+	if (gpu >= cast->num_gpus || row.core_mhz < 0 || row.load_percent < 0)
+		return;
+
+	role = &cast->roles[gpu];
+	if (!role->rows) {
+		role->rows = create_rows(role->gpu);
+		role->last_ms = row.time_ms;
+	}
+	fwrite(&row, sizeof(row), 1, role->rows);
+
+	/* The last row lasts as long as the one before it. */
+	role->end_ms = row.time_ms + (row.time_ms - role->last_ms);
+	role->last_ms = row.time_ms;
+	cast->first_ms = MIN(cast->first_ms, row.time_ms);
+}
+
+static uint64_t read_log(const struct invocation *call, struct cast *cast)
+{
+	static struct log_options options;
+	static struct log log;
+	struct gpuclock_error error;
+	uint64_t gpus = 0;
+
+	for (int i = 0; i < call->num_log_options; i++) {
+		const struct named_value *option = &call->log_options[i];
+
+		if (log_set_option(&options, option->name, option->value, &error))
+			usage_error("--%s: %s", option->name, error.message);
+	}
+	if (log_read(&log, call->args[0], &options, add_row, cast, &error))
+		errx(EXIT_FAILURE, "%s", error.message);
+	if (log.num_gpus > cast->num_gpus)
+		errx(EXIT_FAILURE, "the log has %zu GPUs, and the node only %zu to play them",
+		     log.num_gpus, cast->num_gpus);
+
+	for (struct role *role = cast->roles; role < cast->roles + cast->num_gpus; role++) {
+		if (role->rows && (ferror(role->rows) || fclose(role->rows)))
+			err(EXIT_FAILURE, "cannot keep the log's rows in %s", call->node->dir);
+		cast->end_ms = MAX(cast->end_ms, role->end_ms);
+		gpus |= role->rows ? gpu_bit(role->gpu) : 0;
+	}
+	if (!gpus)
+		errx(EXIT_FAILURE, "%s has no reading to replay", call->args[0]);
+	return gpus;
+}
+
+static void refuse_a_second_replay(const struct invocation *call)
+{
+	bool is_taken = false;
+
+	node_lock(call->node);
+	clients_drop_dead(call->node);
+	for_each_gpu(gpu, call->node)
+		is_taken |= is_selected(call, gpu) && gpu_has_client(gpu, CLIENT_REPLAY);
+	node_unlock(call->node);
+	if (is_taken)
+		errx(EXIT_FAILURE, "another log is being replayed on these GPUs");
+}
+
+int run_replay(const struct invocation *call)
+{
+	struct client player = { .kind = CLIENT_REPLAY };
+	struct node *node = call->node;
+	struct cast cast = { 0 };
+	off_t ticket;
+
+	for_each_gpu(gpu, node) {
+		if (is_selected(call, gpu))
+			cast.roles[cast.num_gpus++].gpu = gpu;
+	}
+	refuse_a_second_replay(call);
+	player.gpus = read_log(call, &cast);
+
+	allow_stops(false);
+	node_lock(node);
+	advance_selected(call);
+	player.start_ms = node_now_ns(node) / NS_PER_MS - cast.first_ms;
+	for_each_gpu(gpu, node) {
+		if (player.gpus & gpu_bit(gpu))
+			replay_begin(gpu, player.start_ms);
+	}
+	ticket = join_node(node, &player);
+	for (int64_t left_ms = 1; left_ms > 0;) {
+		left_ms = player.start_ms + cast.end_ms - node_now_ns(node) / NS_PER_MS;
+		let_time_pass(call, (double)MAX(left_ms, 0));
+	}
+	client_leave(node, ticket);
+	node_unlock(node);
+
+	printf("replayed %.1f s of %s\n", (double)(cast.end_ms - cast.first_ms) / 1000,
+	       call->args[0]);
+	return EXIT_SUCCESS;
+}
