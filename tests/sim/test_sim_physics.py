@@ -55,7 +55,7 @@ def test_dies_differ_by_a_fixed_offset_that_grows_with_power(simulate):
     for load in (10, 80):
         node = busy(simulate, "mi300x,speed=20", load)
         metric = json.loads(node.gpuclock("metric", "--clock", "--json"))
-        (gpu,) = metric["gpu_data"] if "gpu_data" in metric else metric
+        (gpu,) = metric["gpu_data"]
         dies = [gpu["clock"][f"gfx_{die}"]["clk"]["value"] for die in range(8)]
         spreads.append(1 - min(dies) / max(dies))
     assert spreads == pytest.approx([0.008, 0.018], abs=0.003)
