@@ -3,7 +3,7 @@
 """Measure 'gpuclock report --html' on long records of eight GPUs.
 
 The records are invented, and written from docs/records.md rather than by gpuclock. Each GPU
-holds a cap of 1900 MHz, but for one sample in which heat slows one of them to 1500 MHz.
+holds a cap of 1900 MHz, but for 1.2 s in which heat slows one of them to 1500 MHz.
 """
 
 import argparse

@@ -166,7 +166,7 @@ def test_steps_side_by_side_do_not_spoil_the_verdicts(cluster):
     step = "srun --overlap gpuclock-sim work 12"
     job = cluster.submit("-wn1", "--gres=gpu:2", PIN, script=f"{step} & {step}; wait")
     assert cluster.wait(job) == "COMPLETED"
-    verdict = f"steady (simulated): 2 GPUs at {MHZ}-{MHZ} MHz"
+    verdict = f"steady (simulated): 2 GPUs at {MHZ}-{MHZ} MHz, which cost at most 0.0 %"
     assert re.findall("gpuclock: .*", cluster.output(job)) == [
         f"gpuclock: n1: {verdict}",
         f"gpuclock: n1: {verdict}",
