@@ -656,6 +656,11 @@ struct gpuclock_controls {
 	bool owed;	      /**< Unfinished, or above a ceiling: gpuclock_restore() mends it. */
 	size_t num_claims;
 	const struct gpuclock_claim *const *claims;
+
+	/* Limits that are not gpuclock's to set. */
+	int64_t enforced_power_cap_mw; /**< In force. A BMC may hold it below power_cap_mw. */
+	int64_t module_power_cap_mw;   /**< Of the GPU and its CPU together, as on a GH200. */
+	int64_t node_power_cap_mw;     /**< AMD: of all the node's GPUs together. */
 };
 
 /**

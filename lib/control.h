@@ -71,6 +71,9 @@ struct control_ops {
 				    uint32_t claimed, struct gpuclock_pin *pin);
 	/* Optional: fill in the PTL fields. */
 	void (*describe_ptl)(const struct gpuclock_device *dev, struct gpuclock_controls *controls);
+	/* Optional: fill in the power limits that others set. */
+	void (*describe_power)(const struct gpuclock_device *dev,
+			       struct gpuclock_controls *controls);
 	/* Optional: returns a handle for end_ptl_hold(). */
 	int (*hold_ptl_off)(const struct gpuclock_device *dev, struct gpuclock_error *err);
 	void (*end_ptl_hold)(const struct gpuclock_device *dev, int handle);

@@ -40,12 +40,17 @@ static void describe_settings(const struct gpuclock_device *dev, const struct jo
 		.ptl = active ? GPUCLOCK_PTL_UNSUPPORTED : GPUCLOCK_PTL_UNKNOWN,
 		.ptl_formats = { GPUCLOCK_UNKNOWN, GPUCLOCK_UNKNOWN },
 		.ptl_supported_formats = GPUCLOCK_UNKNOWN,
+		.enforced_power_cap_mw = GPUCLOCK_UNKNOWN,
+		.module_power_cap_mw = GPUCLOCK_UNKNOWN,
+		.node_power_cap_mw = GPUCLOCK_UNKNOWN,
 	};
 
 	if (active)
 		describe_pin(dev, entry, &found, &controls->pin);
 	if (active && control_ops(dev)->describe_ptl)
 		control_ops(dev)->describe_ptl(dev, controls);
+	if (active && control_ops(dev)->describe_power)
+		control_ops(dev)->describe_power(dev, controls);
 }
 
 static bool ceiling_is_broken(const struct gpuclock_controls *controls, int64_t core_max_mhz)

@@ -121,6 +121,7 @@ enum fault {
 	FAULT_WANDER = BIT(9),
 	FAULT_DIPS = BIT(10),
 	FAULT_HOT = BIT(11),
+	FAULT_HANG_CALLS = BIT(12),
 };
 
 struct gpu_state {

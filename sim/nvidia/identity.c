@@ -43,6 +43,8 @@ static int give_handle(struct gpu *gpu, struct gpu **handle)
 	bool lost;
 
 	gpu_lock(gpu);
+	while (has_fault(gpu, FAULT_HANG_CALLS))
+		node_pause(gpu->node);
 	lost = has_fault(gpu, FAULT_LOST);
 	gpu_unlock(gpu);
 	if (lost)

@@ -99,6 +99,8 @@ static int admit(struct node *node, const struct gpu *gpu, const char *function)
 {
 	struct node_state *state = node->state;
 
+	while (gpu && has_fault(gpu, FAULT_HANG_CALLS))
+		node_pause(node);
 	count_access(gpu ? &state->gpu_accesses[gpu->index] : &state->node_accesses, function,
 		     ACCESS_NVML);
 	/* A shared library cannot hide a symbol, so this is as near as the shim gets. */
