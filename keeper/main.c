@@ -87,14 +87,16 @@ static int leave_the_client_behind(void)
 	return signalfd(-1, &stops, SFD_CLOEXEC);
 }
 
-static int open_context(struct keeper *keeper, struct gpuclock_context_opts *opts,
+static int open_context(struct keeper *keeper, struct gpuclock_context_opts *opts, bool has_client,
 			struct gpuclock_error *err)
 {
+	struct order coming;
+	bool has_order = has_client && order_peek(&coming, keeper->channel.fd);
 	char program[PATH_MAX];
 	int ret;
 
 	opts->helper_dir = realpath("/proc/self/exe", program) ? dirname(program) : NULL;
-	ret = gpuclock_context_open(opts, &keeper->ctx, err);
+	ret = context_open(opts, has_order ? coming.silent : NULL, &keeper->ctx, err);
 	opts->helper_dir = NULL;
 	if (!keeper->ctx)
 		return ret ? ret : -ENOMEM;
@@ -201,7 +203,7 @@ int main(int argc, char **argv)
 	else
 		reply_greeting(arguments.context.simulate || arguments.context.sysroot);
 
-	ret = open_context(&keeper, &arguments.context, &err);
+	ret = open_context(&keeper, &arguments.context, !arguments.recover, &err);
 	if (!ret)
 		ret = arguments.recover ? recover(&keeper, arguments.expire_at_ns, &err)
 					: serve(&keeper, &err);

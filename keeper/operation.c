@@ -157,7 +157,8 @@ int operation_begin(struct keeper *keeper, bool holds_lease, struct gpuclock_err
 
 static bool is_asleep(const struct gpu *gpu)
 {
-	return !gpu->worker && gpuclock_device_read_state(gpu->dev) == GPUCLOCK_STATE_SUSPENDED;
+	return !gpu->worker && gpu->dev->backend->may_sleep &&
+	       gpuclock_device_read_state(gpu->dev) == GPUCLOCK_STATE_SUSPENDED;
 }
 
 /* A sleeping GPU refuses reads on newer kernels. Waking it is a change, so it is a claim too. */

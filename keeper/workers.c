@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "keeper.h"
+#include "patience.h"
 #include "thread.h"
 
 struct worker {
@@ -23,8 +24,7 @@ static void *worker_main(void *data)
 static void give_up(struct gpu *gpu)
 {
 	gpu->task.failed |= gpu->task.controls;
-	device_fail(gpu->dev, &gpu->task.error, -ETIMEDOUT,
-		    "its driver does not answer; the kernel's log may say why");
+	device_fail(gpu->dev, &gpu->task.error, -ETIMEDOUT, NO_ANSWER_TEXT);
 	gpu->task.controls = 0;
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "job.h"
+#include "patience.h"
 #include "request.h"
 #include "service.h"
 
@@ -103,6 +104,7 @@ static int send_order(const struct client *client, const struct order *order,
 		      const struct gpuclock_selection *selection,
 		      const struct gpuclock_settings *settings, struct gpuclock_error *err)
 {
+	struct order sent = *order;
 	const char *name, *value;
 	char *text = NULL;
 	size_t length;
@@ -111,7 +113,10 @@ static int send_order(const struct client *client, const struct order *order,
 	if (!out)
 		return fail_no_memory(err);
 
-	order_print(order, out);
+	/* A lease's new keeper must be able to restore a GPU that is only slow just now. */
+	if (order->kind != ORDER_RESUME)
+		context_list_silent(client->ctx, sent.silent);
+	order_print(&sent, out);
 	for (size_t i = 0; selection && i < selection->size; i++)
 		fprintf(out, "gpu key=%s supported=%d index=%zu\n", selection->devices[i]->pci,
 			!!selection->devices[i]->backend, selection->devices[i]->info.index);

@@ -6,10 +6,7 @@
 #include "control.h"
 #include "device.h"
 #include "journal.h"
-#include "thread.h"
-
-/* amdgpu gives its firmware about 2 s for each message. */
-#define PROBE_LIMIT_NS (3 * NS_PER_S)
+#include "patience.h"
 
 static const struct backend *const backends[] = { &amdgpu_backend, &nvml_backend };
 
@@ -96,6 +93,9 @@ static void *probe_device(void *data)
 	struct gpuclock_device *dev = data;
 
 	dev->backend->probe(dev);
+	/* Its ranges may be at hand though its sensors hang. */
+	if (!dev->backend->may_sleep)
+		dev->backend->read_state(dev);
 	dev->probing = false;
 	return NULL;
 }
@@ -103,9 +103,8 @@ static void *probe_device(void *data)
 /* Each on a thread of its own, so that a GPU that hangs hides no other. */
 static void probe_devices(struct gpuclock_context *ctx)
 {
-	int64_t left_ns = PROBE_LIMIT_NS;
-	bool started[MAX_GPUS] = { false };
-	pthread_t threads[MAX_GPUS];
+	struct question questions[MAX_GPUS];
+	size_t count = 0;
 
 	for (size_t i = 0; i < ctx->num_devices; i++) {
 		struct gpuclock_device *dev = ctx->devices[i];
@@ -114,15 +113,10 @@ static void probe_devices(struct gpuclock_context *ctx)
 			continue;
 
 		dev->probing = true;
-		started[i] = !thread_start(&threads[i], probe_device, dev);
-		if (!started[i])
-			probe_device(dev);
+		if (!is_known_silent(ctx, dev->pci))
+			questions[count++].data = dev;
 	}
-
-	for (size_t i = 0; i < ctx->num_devices; i++) {
-		if (started[i])
-			thread_join_or_abandon(threads[i], &left_ns, &ctx->has_stuck_thread);
-	}
+	ask_each(ctx, probe_device, questions, count, 0);
 }
 
 static int note_unseen_debts(struct gpuclock_context *ctx, const struct journal *journal)
@@ -201,8 +195,8 @@ static void free_context(struct gpuclock_context *ctx)
 	free(ctx);
 }
 
-int gpuclock_context_open(const struct gpuclock_context_opts *caller_opts,
-			  struct gpuclock_context **out, struct gpuclock_error *err)
+int context_open(const struct gpuclock_context_opts *caller_opts, const char *known_silent,
+		 struct gpuclock_context **out, struct gpuclock_error *err)
 {
 	struct gpuclock_context_opts opts = { 0 };
 	struct gpuclock_context *ctx;
@@ -216,6 +210,7 @@ int gpuclock_context_open(const struct gpuclock_context_opts *caller_opts,
 	if (!ctx)
 		return fail_no_memory(err);
 
+	ctx->known_silent = known_silent;
 	ctx->warn = opts.warn;
 	ctx->warn_data = opts.warn_data;
 	ctx->helper_dir = strdup(opts.helper_dir ? opts.helper_dir : GPUCLOCK_HELPER_DIR);
@@ -227,9 +222,22 @@ int gpuclock_context_open(const struct gpuclock_context_opts *caller_opts,
 		return ret;
 	}
 
+	ctx->known_silent = NULL;
 	ctx->use_sudo = (opts.flags & GPUCLOCK_CONTEXT_SUDO) && !ctx->host.root[0];
 	*out = ctx;
 	return 0;
+}
+
+int gpuclock_context_open(const struct gpuclock_context_opts *opts, struct gpuclock_context **ctx,
+			  struct gpuclock_error *err)
+{
+	int ret = context_open(opts, NULL, ctx, err);
+
+	for (size_t i = 0; !ret && i < (*ctx)->num_devices; i++) {
+		if ((*ctx)->devices[i]->probing)
+			device_warn((*ctx)->devices[i], NO_ANSWER_TEXT);
+	}
+	return ret;
 }
 
 void gpuclock_context_close(struct gpuclock_context *ctx)

@@ -6,6 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void pci_address_format(const struct pci_address *address, char text[PCI_TEXT_SIZE])
+{
+	snprintf(text, PCI_TEXT_SIZE, "%04x:%02x:%02x.%x", address->domain, address->bus,
+		 address->device, address->function);
+}
+
 struct gpuclock_device *context_add_device(struct gpuclock_context *ctx,
 					   enum gpuclock_vendor vendor,
 					   const struct backend *backend,
@@ -19,8 +25,7 @@ struct gpuclock_device *context_add_device(struct gpuclock_context *ctx,
 	dev->ctx = ctx;
 	dev->backend = backend;
 	dev->address = *address;
-	snprintf(dev->pci, sizeof(dev->pci), "%04x:%02x:%02x.%x", address->domain, address->bus,
-		 address->device, address->function);
+	pci_address_format(address, dev->pci);
 	dev->info = (struct gpuclock_info){
 		.vendor = vendor,
 		.pci = dev->pci,
@@ -67,7 +72,7 @@ int device_node_path(const struct gpuclock_device *dev, char path[PATH_MAX])
 {
 	char name[64];
 
-	if (!dev->backend || !dev->backend->find_node(dev, name, sizeof(name)))
+	if (!dev->backend || dev->probing || !dev->backend->find_node(dev, name, sizeof(name)))
 		return -ENOENT;
 
 	snprintf(path, PATH_MAX, "%s/dev/%s", dev->ctx->host.root, name);

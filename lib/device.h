@@ -9,6 +9,7 @@
 
 #define MAX_GPUS 256
 #define PCI_TEXT_SIZE 20
+#define SILENT_LIST_SIZE 512
 
 #define PCI_VENDOR_AMD 0x1002
 #define PCI_VENDOR_NVIDIA 0x10de
@@ -33,6 +34,8 @@ struct backend {
 			    struct gpuclock_error *err);
 	/* Never wakes the GPU. */
 	enum gpuclock_state (*read_state)(const struct gpuclock_device *dev);
+	/* If so, read_state() asks only the kernel. If not, it asks the GPU and may hang. */
+	bool may_sleep;
 	/* The file that programs open to use the GPU, such as "dri/renderD128". False if unknown.
 	 */
 	bool (*find_node)(const struct gpuclock_device *dev, char *name, size_t size);
@@ -78,7 +81,7 @@ struct gpuclock_device {
 	/* What settings call it. In a keeper, that is its client's index: containers renumber GPUs.
 	 */
 	int64_t index_in_settings;
-	_Atomic bool probing;  /* Once the context is open: its driver has yet to answer. */
+	_Atomic bool probing;  /* A call to its driver has yet to return, so make no other. */
 	bool shares_power_cap; /* A module's second die, which the first one's cap covers. */
 	/* What the strings in info point to. */
 	char pci[PCI_TEXT_SIZE];
@@ -101,6 +104,7 @@ struct gpuclock_context {
 	char *helper_dir;
 	bool use_sudo;
 	_Atomic bool has_stuck_thread;
+	const char *known_silent; /* While a keeper's is opened: as from context_list_silent(). */
 	void (*warn)(void *data, const char *message);
 	void *warn_data;
 	void *nvml;		/* That back end's state, which its last device frees. */
@@ -112,6 +116,10 @@ struct gpuclock_selection {
 	size_t size;
 	struct gpuclock_device *devices[MAX_GPUS];
 };
+
+/* gpuclock_context_open() for a keeper, which leaves it to its client to name GPUs that hang. */
+int context_open(const struct gpuclock_context_opts *opts, const char *known_silent,
+		 struct gpuclock_context **ctx, struct gpuclock_error *err);
 
 /*
  * Every number in the new device's info is unknown. Write the strings into the
@@ -144,6 +152,7 @@ int copy_opts(void *ours, size_t our_size, const void *theirs, struct gpuclock_e
 
 /* Takes "0000:05:00.0", "00000000:05:00.0" and "05:00.0", in either case. */
 bool pci_address_parse(const char *text, struct pci_address *address);
+void pci_address_format(const struct pci_address *address, char text[PCI_TEXT_SIZE]);
 int pci_address_compare(const struct pci_address *a, const struct pci_address *b);
 
 /* Add AMD and NVIDIA cards that no back end took, as unsupported. Runs after them. */

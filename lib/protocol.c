@@ -12,6 +12,8 @@
 #include "names.h"
 
 #define MAGIC "gpuclock-order"
+/* A client sends its order as soon as it is greeted. */
+#define PEEK_LIMIT_MS 500
 #define KNOWN_FLAGS (GPUCLOCK_CHANGE_DRY_RUN | GPUCLOCK_CHANGE_FORCE | CHANGE_SHARED)
 
 static const char *const order_names[] = {
@@ -139,6 +141,8 @@ void order_print(const struct order *order, FILE *out)
 	if (order->secrets.depth)
 		fputs(" secrets=", out);
 	lineage_print(&order->secrets, out);
+	if (order->silent[0])
+		fprintf(out, " silent=%s", order->silent);
 
 	for (size_t i = 0; i < ARRAY_SIZE(order_numbers); i++) {
 		int64_t value;
@@ -169,6 +173,9 @@ int order_parse(struct order *order, const struct line *line, struct gpuclock_er
 		return fail(err, -EBADMSG, "the keeper does not know this order");
 	order->kind = kind;
 	fields_known += lineage_parse(&order->secrets, line_get(line, "secrets"));
+	if (line_get(line, "silent"))
+		fields_known += snprintf(order->silent, sizeof(order->silent), "%s",
+					 line_get(line, "silent")) < SILENT_LIST_SIZE;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order_numbers); i++) {
 		const char *key = order_numbers[i].key;
@@ -187,6 +194,20 @@ int order_parse(struct order *order, const struct line *line, struct gpuclock_er
 	if (fields_known != line->num_fields || (order->flags & ~KNOWN_FLAGS))
 		return fail(err, -EBADMSG, "the keeper does not know every part of this order");
 	return 0;
+}
+
+bool order_peek(struct order *order, int fd)
+{
+	struct pollfd input = { .fd = fd, .events = POLLIN };
+	char text[PROTOCOL_LINE_SIZE] = "";
+	struct line line;
+
+	if (poll(&input, 1, PEEK_LIMIT_MS) <= 0 ||
+	    recv(fd, text, sizeof(text) - 1, MSG_PEEK | MSG_DONTWAIT) <= 0)
+		return false;
+
+	text[strcspn(text, "\n")] = '\0';
+	return line_parse(text, &line) && !order_parse(order, &line, NULL);
 }
 
 void outcome_print(const struct gpuclock_outcome *outcome, FILE *out)

@@ -37,6 +37,7 @@ struct order {
 	int64_t mega_ops; /* A second: millionths of a TOPS. */
 	int64_t formats;
 	int64_t ops_per_clock;
+	char silent[SILENT_LIST_SIZE]; /* As from context_list_silent(). */
 };
 
 /* Lines over a socket or a pipe. */
@@ -63,6 +64,8 @@ const char *order_name(enum order_kind kind);
 /* The first line of an order. "gpu" and "setting" lines and "end" follow. */
 void order_print(const struct order *order, FILE *out);
 int order_parse(struct order *order, const struct line *line, struct gpuclock_error *err);
+/* Parse the order that is on its way, and leave it unread. False if it cannot be seen. */
+bool order_peek(struct order *order, int fd);
 
 void outcome_print(const struct gpuclock_outcome *outcome, FILE *out);
 bool outcome_parse(struct gpuclock_outcome *outcome, const struct gpuclock_context *ctx,

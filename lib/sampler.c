@@ -8,13 +8,27 @@
 
 #include "control.h"
 #include "expect.h"
+#include "patience.h"
 
 #define SLOW_PERIOD_NS NS_PER_S
 #define WATCHED_CONTROLS (ALL_CONTROLS & ~BIT(CONTROL_AWAKE))
+/* A tight loop reads on the caller's thread, since another would cost more than the reading. */
+#define TIGHT_LOOP_NS NS_PER_MS
 
-struct watch {
+/* All that a read touches, since one that hangs may write to it at any later time. */
+struct call {
 	const struct gpuclock_device *dev;
 	void *reader;
+	bool everything, on_demand;
+	_Atomic bool is_running;
+	struct gpuclock_sample sample;
+	struct knobs record, found;
+};
+
+struct watch {
+	struct gpuclock_device *dev;
+	struct call call;
+	bool has_answered, has_warned;
 	struct gpuclock_sample sample;
 	const struct journal_entry *entry;
 	int64_t serial; /* The entry's, or unknown without one. */
@@ -30,7 +44,7 @@ struct gpuclock_sampler {
 	char journal_path[PATH_MAX];
 	struct journal journal;
 	struct stat journal_file; /* As loaded; zero if there was none. */
-	int64_t slow_due_ns;
+	int64_t slow_due_ns, read_ns;
 	bool has_read;
 	int64_t job;
 	const struct gpuclock_settings *expect;
@@ -52,18 +66,18 @@ int gpuclock_sampler_new(const struct gpuclock_selection *selection, struct gpuc
 		 sampler->host->journal_dir);
 
 	while (sampler->num_watches < selection->size) {
-		const struct gpuclock_device *dev = selection->devices[sampler->num_watches];
+		struct gpuclock_device *dev = selection->devices[sampler->num_watches];
 		struct watch *watch = &sampler->watches[sampler->num_watches++];
 
-		watch->dev = dev;
+		watch->call.dev = watch->dev = dev;
 		watch->serial = GPUCLOCK_UNKNOWN;
 		knobs_clear(&watch->found);
 		knobs_clear(&watch->first);
 		gpuclock_sample_init(&watch->sample, sizeof(watch->sample));
 		watch->pin = watch->mem_pin = watch->sample.pin;
 
-		watch->reader = dev->backend ? dev->backend->open_reader(dev) : NULL;
-		if (dev->backend && !watch->reader) {
+		watch->call.reader = dev->backend ? dev->backend->open_reader(dev) : NULL;
+		if (dev->backend && !watch->call.reader) {
 			gpuclock_sampler_free(sampler);
 			return fail_no_memory(err);
 		}
@@ -78,8 +92,14 @@ void gpuclock_sampler_free(struct gpuclock_sampler *sampler)
 		return;
 
 	for (size_t i = 0; i < sampler->num_watches; i++) {
-		if (sampler->watches[i].reader)
-			sampler->watches[i].dev->backend->close_reader(sampler->watches[i].reader);
+		/* Its thread would come back to freed memory. */
+		if (sampler->watches[i].call.is_running)
+			return;
+	}
+	for (size_t i = 0; i < sampler->num_watches; i++) {
+		if (sampler->watches[i].call.reader)
+			sampler->watches[i].dev->backend->close_reader(
+				sampler->watches[i].call.reader);
 	}
 	journal_clear(&sampler->journal);
 	free(sampler);
@@ -115,16 +135,33 @@ static bool reload_journal(struct gpuclock_sampler *sampler)
 	return true;
 }
 
-static void read_settings(struct watch *watch)
+/* A read that fails says nothing about the settings. */
+static void note_settings(struct watch *watch, const struct knobs *found)
 {
-	struct knobs found;
+	knobs_copy(&watch->found, found, knobs_of_controls(knobs_controls(found)));
+}
 
-	if (watch->sample.state != GPUCLOCK_STATE_ACTIVE)
-		return;
+static void read_settings(struct call *call)
+{
+	knobs_clear(&call->found);
+	for (int control = 0; control < NUM_CONTROLS; control++) {
+		if ((WATCHED_CONTROLS & BIT(control)) &&
+		    call->sample.state == GPUCLOCK_STATE_ACTIVE)
+			control_read(call->dev, control, &call->record, &call->found, NULL);
+	}
+}
 
-	/* A read that fails says nothing about the settings. */
-	controls_read(watch->dev, WATCHED_CONTROLS, watch->entry, &found);
-	knobs_copy(&watch->found, &found, knobs_of_controls(knobs_controls(&found)));
+static void copy_record(struct watch *watch)
+{
+	if (watch->entry)
+		watch->call.record = watch->entry->applied;
+	else
+		knobs_clear(&watch->call.record);
+}
+
+static bool can_be_asked(const struct watch *watch)
+{
+	return watch->call.reader && !watch->dev->probing && !watch->call.is_running;
 }
 
 static bool is_held_by_inner_run(const struct gpuclock_sampler *sampler, const struct watch *watch)
@@ -176,31 +213,93 @@ static void follow_journal(const struct gpuclock_sampler *sampler, struct watch 
 	watch->serial = serial;
 	/* NVML answers from a page that may be one period old. */
 	watch->readings_to_skip = (watch->dev->info.traits & GPUCLOCK_TRAIT_LAGGING_LOAD) ? 2 : 1;
-	if (sampler->has_read)
-		read_settings(watch);
+	if (!sampler->has_read)
+		return;
+
+	copy_record(watch);
+	read_settings(&watch->call);
+	note_settings(watch, &watch->call.found);
 }
 
-static void read_gpu(const struct gpuclock_sampler *sampler, struct watch *watch, bool everything,
-		     bool on_demand)
+static void *make_call(void *data)
 {
-	struct gpuclock_sample *sample = &watch->sample;
+	struct call *call = data;
+	struct gpuclock_sample *sample = &call->sample;
 
 	gpuclock_sample_init(sample, sizeof(*sample));
-	sample->time_ns = host_now_ns(sampler->host);
-	if (!watch->reader)
-		return;
-	if (watch->dev->probing) {
-		sample->state = GPUCLOCK_STATE_LOST;
-		return;
+	sample->time_ns = host_now_ns(&call->dev->ctx->host);
+	sample->core_max_mhz = call->dev->info.core_max_mhz;
+	sample->mem_max_mhz = call->dev->info.mem_max_mhz;
+	call->is_running = true;
+	if (call->on_demand && !call->everything)
+		call->dev->backend->renew_memory(call->reader);
+	call->dev->backend->read(call->reader, call->everything, sample);
+	if (call->everything)
+		read_settings(call);
+	call->is_running = false;
+	return NULL;
+}
+
+static void take_answer(struct watch *watch)
+{
+	watch->has_answered = true;
+	watch->sample = watch->call.sample;
+	if (watch->call.everything)
+		note_settings(watch, &watch->call.found);
+}
+
+/* A GPU that has answered before may only be slow, so it just has no reading. */
+static void take_silence(const struct gpuclock_sampler *sampler, struct watch *watch)
+{
+	gpuclock_sample_init(&watch->sample, sizeof(watch->sample));
+	watch->sample.time_ns = host_now_ns(sampler->host);
+	if (watch->call.reader && !watch->has_answered)
+		watch->sample.state = GPUCLOCK_STATE_LOST;
+}
+
+/* One after the other. If one hangs, the rest go on without it, now and until it is back. */
+static void read_each(struct gpuclock_sampler *sampler, bool everything, bool on_demand,
+		      bool is_guarded)
+{
+	struct question questions[MAX_GPUS];
+	struct watch *asked[MAX_GPUS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < sampler->num_watches; i++) {
+		struct watch *watch = &sampler->watches[i];
+
+		if (!can_be_asked(watch)) {
+			take_silence(sampler, watch);
+			continue;
+		}
+		/* The first read is of everything, whenever it comes. */
+		watch->call.everything = everything || !watch->has_answered;
+		watch->call.on_demand = on_demand;
+		if (watch->call.everything)
+			copy_record(watch);
+		asked[count] = watch;
+		questions[count++] = (struct question){ .data = &watch->call, .dev = watch->dev };
 	}
 
-	sample->core_max_mhz = watch->dev->info.core_max_mhz;
-	sample->mem_max_mhz = watch->dev->info.mem_max_mhz;
-	if (on_demand && !everything)
-		watch->dev->backend->renew_memory(watch->reader);
-	watch->dev->backend->read(watch->reader, everything, sample);
-	if (everything)
-		read_settings(watch);
+	for (size_t next = 0; next < count; next++) {
+		size_t end = is_guarded
+				     ? next + ask_in_turn(make_call, questions + next, count - next)
+				     : count;
+
+		for (; next < end; next++) {
+			if (!is_guarded)
+				make_call(questions[next].data);
+			take_answer(asked[next]);
+		}
+		if (next == count)
+			break;
+
+		take_silence(sampler, asked[next]);
+		if (!asked[next]->has_warned)
+			device_warn(asked[next]->dev,
+				    "its driver stopped answering; going on without it");
+		asked[next]->has_warned = true;
+	}
 }
 
 static void complete_sample(struct watch *watch)
@@ -229,16 +328,18 @@ static void complete_sample(struct watch *watch)
 static void read_gpus(struct gpuclock_sampler *sampler, bool everything, bool on_demand)
 {
 	int64_t now_ns = host_now_ns(sampler->host);
+	bool is_guarded = sampler->job || !sampler->has_read ||
+			  host_real_ns(sampler->host, now_ns - sampler->read_ns) >= TIGHT_LOOP_NS;
 	bool reloaded = false;
 
+	sampler->read_ns = now_ns;
 	everything |= now_ns >= sampler->slow_due_ns;
 	if (everything)
 		sampler->slow_due_ns = now_ns + SLOW_PERIOD_NS;
 	if (!sampler->has_read)
 		reloaded = reload_journal(sampler);
 
-	for (size_t i = 0; i < sampler->num_watches; i++)
-		read_gpu(sampler, &sampler->watches[i], everything, on_demand);
+	read_each(sampler, everything, on_demand, is_guarded);
 
 	/* A keeper writes the journal before the GPU, so looking afterwards misses no change. */
 	if (sampler->job || everything || on_demand)
@@ -247,9 +348,9 @@ static void read_gpus(struct gpuclock_sampler *sampler, bool everything, bool on
 	for (size_t i = 0; i < sampler->num_watches; i++) {
 		struct watch *watch = &sampler->watches[i];
 
-		if (watch->reader && reloaded)
+		if (can_be_asked(watch) && reloaded)
 			follow_journal(sampler, watch);
-		if (watch->reader && (reloaded || everything))
+		if (can_be_asked(watch) && (reloaded || everything))
 			interpret_settings(sampler, watch);
 		complete_sample(watch);
 	}

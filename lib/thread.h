@@ -8,6 +8,8 @@
 
 #include "util.h"
 
+#define THREAD_SLICE_NS (100 * NS_PER_MS)
+
 /* The host program's signals are not ours to take. Fails with a negative errno value. */
 static inline int thread_start(pthread_t *thread, void *(*function)(void *data), void *data)
 {
@@ -27,26 +29,14 @@ static inline int thread_start(pthread_t *thread, void *(*function)(void *data),
  */
 static inline bool thread_join_within(pthread_t thread, int64_t *left_ns)
 {
-	const int64_t slice_ns = 100 * NS_PER_MS;
-
-	for (; *left_ns > 0; *left_ns -= slice_ns) {
-		struct timespec end = timespec_from_ns(read_clock_ns(CLOCK_REALTIME) + slice_ns);
+	for (; *left_ns > 0; *left_ns -= THREAD_SLICE_NS) {
+		struct timespec end =
+			timespec_from_ns(read_clock_ns(CLOCK_REALTIME) + THREAD_SLICE_NS);
 
 		if (!pthread_timedjoin_np(thread, NULL, &end))
 			return true;
 	}
 	return !pthread_tryjoin_np(thread, NULL);
-}
-
-/* Likewise, but a thread that is late is left behind, and stuck is set. */
-static inline bool thread_join_or_abandon(pthread_t thread, int64_t *left_ns, _Atomic bool *stuck)
-{
-	if (thread_join_within(thread, left_ns))
-		return true;
-
-	pthread_detach(thread);
-	*stuck = true;
-	return false;
 }
 
 #endif

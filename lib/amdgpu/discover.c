@@ -236,6 +236,7 @@ const struct backend amdgpu_backend = {
 	.free_device = free_device,
 	.find_visible = amdgpu_find_visible,
 	.read_state = amdgpu_read_state,
+	.may_sleep = true,
 	.find_node = find_node,
 	.open_reader = amdgpu_open_reader,
 	.read = amdgpu_read,

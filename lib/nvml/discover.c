@@ -5,12 +5,9 @@
 #include <stdlib.h>
 
 #include "nvml.h"
-#include "thread.h"
+#include "patience.h"
 
 #define PCI_DEVICES "sys/bus/pci/devices"
-
-/* Without persistence mode, the first call starts the GPU, which takes seconds. */
-#define ANSWER_LIMIT_NS (15 * NS_PER_S)
 
 /* Asks for a GPU by its address if by_address is set, else by its index. */
 struct search {
@@ -21,12 +18,13 @@ struct search {
 	struct nvml_handle *handle;
 	struct nvml_pci_info pci;
 	int code;
-	bool denied;
+	bool denied, hung;
 };
 
 struct discovery {
 	struct nvml_library *library;
 	unsigned int num_denied;
+	unsigned int num_waited_for; /* In vain, so they will hang again when sought by address. */
 	/* The indexes, ascending, of the GPUs whose address NVML did not give. */
 	unsigned int unplaced[MAX_GPUS];
 	size_t num_unplaced;
@@ -34,25 +32,15 @@ struct discovery {
 	/* The addresses that the kernel's driver holds and no device has yet. */
 	struct pci_address spare[MAX_GPUS];
 	size_t num_spare;
+	struct search searches[MAX_GPUS];
 };
-
-/* A GPU that hangs must hide no other. If this is false, the thread still has the data. */
-static bool answers_in_time(struct gpuclock_context *ctx, void *(*ask)(void *data), void *data)
-{
-	int64_t left_ns = ANSWER_LIMIT_NS;
-	pthread_t thread;
-
-	if (thread_start(&thread, ask, data)) {
-		ask(data);
-		return true;
-	}
-	return thread_join_or_abandon(thread, &left_ns, &ctx->has_stuck_thread);
-}
 
 static void *run_search(void *data)
 {
 	struct search *search = data;
 
+	if (search->hung)
+		return NULL;
 	if (search->by_address) {
 		search->code =
 			nvml_get_handle_by_pci(search->library, &search->address, &search->handle);
@@ -66,20 +54,48 @@ static void *run_search(void *data)
 	return NULL;
 }
 
-/* NVML's answer is left in the search. Only a lack of memory fails. */
-static int find_gpu(struct search *search)
+/* In a container the index may be another GPU's, which is then found by its address. */
+static bool was_given_up(const struct search *search)
 {
-	struct search *copy = malloc(sizeof(*copy));
+	char key[PCI_TEXT_SIZE];
 
-	if (!copy)
+	if (search->by_address)
+		pci_address_format(&search->address, key);
+	else
+		snprintf(key, sizeof(key), "nvidia%u", search->index);
+	return is_known_silent(search->library->ctx, key);
+}
+
+/* All at once, so that a GPU that hangs hides no other. Only a lack of memory fails. */
+static int run_searches(struct gpuclock_context *ctx, struct search *searches, size_t count,
+			size_t num_excused)
+{
+	struct search *copies = calloc(count + 1, sizeof(*copies));
+	struct question questions[MAX_GPUS];
+	bool any_hung = false;
+
+	if (!copies)
 		return -ENOMEM;
 
-	*copy = *search;
-	search->code = NVML_ERROR_GPU_IS_LOST;
-	if (answers_in_time(search->library->ctx, run_search, copy)) {
-		*search = *copy;
-		free(copy);
+	for (size_t i = 0; i < count; i++) {
+		if (was_given_up(&searches[i])) {
+			searches[i].code = NVML_ERROR_GPU_IS_LOST;
+			searches[i].hung = true;
+		}
+		copies[i] = searches[i];
+		questions[i].data = &copies[i];
 	}
+	ask_each(ctx, run_search, questions, count, num_excused);
+
+	for (size_t i = 0; i < count; i++) {
+		searches[i].code = NVML_ERROR_GPU_IS_LOST;
+		searches[i].hung = true;
+		if (questions[i].answered)
+			searches[i] = copies[i];
+		any_hung |= !questions[i].answered;
+	}
+	if (!any_hung)
+		free(copies);
 	return 0;
 }
 
@@ -87,6 +103,25 @@ static void *identify(void *dev)
 {
 	nvml_identify(dev);
 	return NULL;
+}
+
+static void identify_gpus(struct gpuclock_context *ctx)
+{
+	struct question questions[MAX_GPUS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < ctx->num_devices; i++) {
+		if (ctx->devices[i]->backend == &nvml_backend &&
+		    !is_known_silent(ctx, ctx->devices[i]->pci))
+			questions[count++].data = ctx->devices[i];
+	}
+	ask_each(ctx, identify, questions, count, 0);
+	for (size_t i = 0; i < count; i++) {
+		struct gpuclock_device *dev = questions[i].data;
+
+		if (!questions[i].answered)
+			dev->probing = true;
+	}
 }
 
 static struct gpuclock_device *add_gpu(struct nvml_library *library, unsigned int index,
@@ -114,26 +149,23 @@ static struct gpuclock_device *add_gpu(struct nvml_library *library, unsigned in
 	snprintf(dev->name, sizeof(dev->name), UNNAMED_GPU);
 	snprintf(dev->driver, sizeof(dev->driver), "nvidia");
 	snprintf(dev->driver_version, sizeof(dev->driver_version), "%s", library->driver_version);
-	dev->probing = !answers_in_time(library->ctx, identify, dev);
 	return dev;
 }
 
-static int add_by_index(struct discovery *discovery, unsigned int index)
+static int add_by_index(struct discovery *discovery, const struct search *search)
 {
-	struct search search = { .library = discovery->library, .index = index };
-	const struct nvml_pci_info *pci = &search.pci;
+	const struct nvml_pci_info *pci = &search->pci;
 	struct gpuclock_device *dev;
 	struct pci_address address;
 
-	if (find_gpu(&search))
-		return -ENOMEM;
-	if (search.denied) {
+	discovery->num_waited_for += search->hung && !was_given_up(search);
+	if (search->denied) {
 		discovery->num_denied++;
 		return 0;
 	}
-	if (search.code) {
-		discovery->unplaced[discovery->num_unplaced++] = index;
-		discovery->unplaced_code = search.code;
+	if (search->code) {
+		discovery->unplaced[discovery->num_unplaced++] = search->index;
+		discovery->unplaced_code = search->code;
 		return 0;
 	}
 
@@ -141,7 +173,7 @@ static int add_by_index(struct discovery *discovery, unsigned int index)
 	if (!pci_address_parse(pci->bus_id, &address))
 		address = (struct pci_address){ pci->domain, pci->bus, pci->device, 0 };
 
-	dev = add_gpu(search.library, index, &address, search.handle);
+	dev = add_gpu(search->library, search->index, &address, search->handle);
 	if (!dev)
 		return -ENOMEM;
 	dev->info.pci_device_id = pci->pci_id >> 16;
@@ -193,25 +225,30 @@ static int add_unplaced(struct discovery *discovery)
 	qsort(discovery->spare, discovery->num_spare, sizeof(discovery->spare[0]),
 	      compare_addresses);
 
-	for (size_t i = 0; i < discovery->num_spare && placed < discovery->num_unplaced; i++) {
-		struct search search = {
+	for (size_t i = 0; i < discovery->num_spare; i++)
+		discovery->searches[i] = (struct search){
 			.library = library,
 			.by_address = true,
 			.address = discovery->spare[i],
 		};
+	if (run_searches(library->ctx, discovery->searches, discovery->num_spare,
+			 discovery->num_waited_for))
+		return -ENOMEM;
+
+	for (size_t i = 0; i < discovery->num_spare && placed < discovery->num_unplaced; i++) {
+		const struct search *search = &discovery->searches[i];
 		struct gpuclock_device *dev;
 
-		if (find_gpu(&search))
-			return -ENOMEM;
 		/* A container's sysfs also shows the GPUs that are not its own. */
-		if (nvml_means_denied(search.code) || search.code == NVML_ERROR_NOT_FOUND ||
-		    search.code == NVML_ERROR_FUNCTION_NOT_FOUND)
+		if (nvml_means_denied(search->code) || search->code == NVML_ERROR_NOT_FOUND ||
+		    search->code == NVML_ERROR_FUNCTION_NOT_FOUND)
 			continue;
 
-		dev = add_gpu(library, discovery->unplaced[placed++], &search.address,
-			      search.code ? NULL : search.handle);
+		dev = add_gpu(library, discovery->unplaced[placed++], &search->address,
+			      search->code ? NULL : search->handle);
 		if (!dev)
 			return -ENOMEM;
+		dev->probing = search->hung;
 		read_pci_device_id(dev);
 	}
 
@@ -223,9 +260,9 @@ static int add_unplaced(struct discovery *discovery)
 	return 0;
 }
 
-static int add_gpus(struct nvml_library *library)
+static int add_gpus(struct discovery *discovery)
 {
-	struct discovery discovery = { .library = library };
+	struct nvml_library *library = discovery->library;
 	struct gpuclock_context *ctx = library->ctx;
 	unsigned int count;
 	int code, ret;
@@ -237,29 +274,41 @@ static int add_gpus(struct nvml_library *library)
 		return 0;
 	}
 
-	for (unsigned int index = 0; index < MIN(count, MAX_GPUS); index++) {
-		ret = add_by_index(&discovery, index);
-		if (ret)
-			return ret;
-	}
+	count = MIN(count, MAX_GPUS);
+	for (unsigned int index = 0; index < count; index++)
+		discovery->searches[index] = (struct search){ .library = library, .index = index };
+	ret = run_searches(ctx, discovery->searches, count, 0);
+	for (unsigned int index = 0; !ret && index < count; index++)
+		ret = add_by_index(discovery, &discovery->searches[index]);
+	if (ret)
+		return ret;
 
-	if (count && discovery.num_denied == count)
+	if (count && discovery->num_denied == count)
 		snprintf(ctx->nvml_problem, sizeof(ctx->nvml_problem),
 			 "NVML is denied every GPU; check that this user or container may open "
 			 "/dev/nvidia*");
-	return discovery.num_unplaced ? add_unplaced(&discovery) : 0;
+	return discovery->num_unplaced ? add_unplaced(discovery) : 0;
 }
 
 int nvml_discover(struct gpuclock_context *ctx)
 {
+	struct discovery *discovery;
 	int ret;
 
 	ret = nvml_library_open(ctx);
 	if (ret || !ctx->nvml)
 		return ret;
 
-	ret = add_gpus(ctx->nvml);
-	nvml_library_put(ctx->nvml);
+	discovery = calloc(1, sizeof(*discovery));
+	if (discovery)
+		discovery->library = ctx->nvml;
+	ret = discovery ? add_gpus(discovery) : -ENOMEM;
+	free(discovery);
+	if (!ret)
+		identify_gpus(ctx);
+	/* A thread that is stuck still uses it. */
+	if (!ctx->has_stuck_thread)
+		nvml_library_put(ctx->nvml);
 	return ret;
 }
 
