@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define JSON_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
@@ -50,12 +51,18 @@ static void print_quoted(const char *text, FILE *out)
 static void print_text_cell(const char *text, bool is_string, FILE *out)
 {
 	const char *quote = strpbrk(text, ",\"\r\n") ? "\"" : "";
+	char *printable = strdup(text);
+
+	/* A file keeps every byte, and a terminal gets none that it would obey. */
+	if (printable && !streq(make_printable(printable), text) && isatty(fileno(out)))
+		text = printable;
 
 	fputs(quote, out);
 	if (is_string && text[0] && strchr("=+-@\t\r", text[0]))
 		fputc('\'', out);
 	print_quoted(text, out);
 	fputs(quote, out);
+	free(printable);
 }
 
 static void print_list_cell(const json_t *list, FILE *out)

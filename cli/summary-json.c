@@ -110,3 +110,12 @@ json_t *json_run_summary(struct gpuclock_judge *judge, const json_t *run)
 	json_put(summary, "complete", json_true());
 	return summary;
 }
+
+enum gpuclock_verdict verdict_of(const json_t *object)
+{
+	enum gpuclock_verdict verdict = GPUCLOCK_VERDICT_THROTTLED;
+
+	while (verdict && !streq(gpuclock_verdict_name(verdict), json_text_at(object, "verdict")))
+		verdict--;
+	return verdict;
+}

@@ -22,4 +22,7 @@ json_t *json_run_summary(struct gpuclock_judge *judge, const json_t *run);
  * null. */
 json_t *json_gpu_key(const json_t *gpu);
 
+/* Of a summary, a region or a GPU. Idle if it names none. */
+enum gpuclock_verdict verdict_of(const json_t *object);
+
 #endif

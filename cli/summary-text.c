@@ -130,6 +130,10 @@ json_t *list_notes(const json_t *summary)
 		if (!pinned && is_from_log(gpu))
 			note_gpu(groups, gpu,
 				 "the log shows no pin; if there was one, add --expect core=MHZ");
+		if (!pinned && json_is_null(json_object_get(gpu, "max_clock_mhz")))
+			note_gpu(groups, gpu,
+				 "without --max-clock MHZ, a clock that was low throughout goes "
+				 "unseen");
 		if (pinned && !is_from_log(gpu) && streq(json_text_at(gpu, "verdict"), "idle"))
 			note_gpu(groups, gpu,
 				 any_worked ? "pinned but idle; --gpu leaves a GPU to others"

@@ -7,12 +7,17 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h> /* MIN, MAX */
 #include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT(n) (INT64_C(1) << (n))
 #define PRINTF(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
+
+/* Sets field to the value that name_of() calls word. A macro, since each takes its own enum. */
+#define FIND_NAME(field, name_of, word)                                                            \
+	for ((field) = 0; name_of(field) && strcasecmp(name_of(field), word) != 0; (field)++)
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)

@@ -10,17 +10,9 @@ struct comparison {
 	bool is_marking, has_marked;
 };
 
-enum gpuclock_verdict verdict_of(const json_t *object)
+static void make_unsteady(json_t *object, json_t *reason, double gap)
 {
-	enum gpuclock_verdict verdict = GPUCLOCK_VERDICT_THROTTLED;
-
-	while (verdict && !streq(gpuclock_verdict_name(verdict), json_text_at(object, "verdict")))
-		verdict--;
-	return verdict;
-}
-
-static void make_unsteady(json_t *object, json_t *reason)
-{
+	json_put(object, "loss", json_share(MAX(json_number_at(object, "loss"), gap)));
 	if (verdict_of(object) >= GPUCLOCK_VERDICT_UNSTEADY)
 		return;
 
@@ -28,13 +20,13 @@ static void make_unsteady(json_t *object, json_t *reason)
 	json_object_set(object, "reason", reason);
 }
 
-static void mark(json_t *result, size_t position, json_t *reason)
+static void mark(json_t *result, size_t position, json_t *reason, double gap)
 {
 	json_t *gpu = json_array_get(json_object_get(result, "gpus"), position);
 	const json_t *straggler = find_straggler(result);
 
-	make_unsteady(gpu, reason);
-	make_unsteady(result, reason);
+	make_unsteady(gpu, reason, gap);
+	make_unsteady(result, reason, gap);
 	if (!straggler || median_mhz_of(gpu) < median_mhz_of(straggler))
 		json_put(result, "straggler", json_gpu_key(gpu));
 }
@@ -70,8 +62,8 @@ static void compare(struct comparison *comparison, json_t *node, json_t *result)
 
 		reason = json_sprintf(
 			"it ran %.0f %% below another node's GPU of its model and pin", gap * 100);
-		mark(result, i, reason);
-		mark(node, i, reason);
+		mark(result, i, reason, gap);
+		mark(node, i, reason, gap);
 		json_decref(reason);
 		comparison->has_marked = true;
 	}

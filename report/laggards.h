@@ -8,7 +8,4 @@
 /* Makes each GPU unsteady that lay too far below its like, and its node. True if there was one. */
 bool mark_laggards(json_t *nodes, double max_spread);
 
-/* Of a summary, a region or a GPU. */
-enum gpuclock_verdict verdict_of(const json_t *object);
-
 #endif

@@ -17,6 +17,10 @@ enum field find_key_field(const struct group *group)
 }
 
 /* Is nearly every pause between rounds much longer than any step in the round before it? */
+#define EMERGENCIES                                                                                \
+	(BIT(GPUCLOCK_REASON_HW_SLOWDOWN) | BIT(GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN) |             \
+	 BIT(GPUCLOCK_REASON_HW_POWER_BRAKE_SLOWDOWN))
+
 static bool comes_in_rounds(const int64_t *times_ns, size_t count, size_t length)
 {
 	size_t num_misses = 0;
@@ -170,7 +174,12 @@ static void complete_load(struct log_gpu *gpu, struct member *member,
 		gpu->busy_from_mhz = sample->pin.core_mhz > 0
 					     ? MIN(AWAKE_MHZ, sample->pin.core_mhz * 9 / 10)
 					     : AWAKE_MHZ;
-		sample->load_percent = sample->core_mhz >= gpu->busy_from_mhz ? 100 : 0;
+		/* An emergency slows a GPU at work to less. */
+		sample->load_percent =
+			sample->core_mhz >= gpu->busy_from_mhz ||
+					(MAX(sample->throttle_reasons, 0) & EMERGENCIES)
+				? 100
+				: 0;
 	}
 }
 

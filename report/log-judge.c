@@ -14,7 +14,7 @@ struct hearing {
 	int64_t end_ns;
 	struct log log;
 	/* From each GPU's last sample that had them. */
-	int64_t power_cap_mw[LOG_MAX_GPUS];
+	int64_t power_cap_mw[LOG_MAX_GPUS], core_max_mhz[LOG_MAX_GPUS];
 	enum gpuclock_level level[LOG_MAX_GPUS];
 };
 
@@ -29,13 +29,15 @@ static void add_sample(void *data, const struct log *log, size_t gpu,
 						    .step_mhz = log->gpus[i].step_mhz,
 						    .traits = log->gpus[i].traits };
 		record_describe_gpu(hearing->judge, header, i, log->gpus[i].name);
-		hearing->power_cap_mw[i] = GPUCLOCK_UNKNOWN;
+		hearing->power_cap_mw[i] = hearing->core_max_mhz[i] = GPUCLOCK_UNKNOWN;
 		hearing->level[i] = GPUCLOCK_LEVEL_UNKNOWN;
 	}
 	header->num_gpus = log->num_gpus;
 
 	if (sample->power_cap_mw >= 0)
 		hearing->power_cap_mw[gpu] = sample->power_cap_mw;
+	if (sample->core_max_mhz > 0)
+		hearing->core_max_mhz[gpu] = sample->core_max_mhz;
 	if (sample->level != GPUCLOCK_LEVEL_UNKNOWN)
 		hearing->level[gpu] = sample->level;
 	hearing->end_ns = MAX(hearing->end_ns, sample->time_ns);
@@ -54,15 +56,16 @@ static json_t *json_log_gpu(const struct hearing *hearing, size_t position)
 {
 	const struct log_gpu *gpu = &hearing->log.gpus[position];
 
-	return json_pack("{s:I, s:o, s:o, s:o, s:o, s:n, s:o, s:o, s:o, s:n, s:o, s:o}", "index",
-			 (json_int_t)gpu->index, "pci", json_if_known(gpu->pci), "vendor",
+	return json_pack("{s:I, s:o, s:o, s:o, s:o, s:n, s:o, s:o, s:o, s:n, s:o, s:o, s:o}",
+			 "index", (json_int_t)gpu->index, "pci", json_if_known(gpu->pci), "vendor",
 			 json_text(gpuclock_vendor_name(gpu->vendor)), "name",
 			 json_if_known(gpu->name), "uuid", json_if_known(gpu->uuid), "host",
 			 "driver", json_text(gpu->driver_version[0] ? "nvidia" : NULL),
 			 "driver_version", json_if_known(gpu->driver_version), "perf_level",
 			 json_text(gpuclock_level_name(hearing->level[position])), "ptl",
 			 "power_cap_w", json_scaled(hearing->power_cap_mw[position], MILLI),
-			 "busy_from_mhz", json_number(gpu->busy_from_mhz));
+			 "busy_from_mhz", json_number(gpu->busy_from_mhz), "max_clock_mhz",
+			 json_number(hearing->core_max_mhz[position]));
 }
 
 static json_t *json_log_run(const struct hearing *hearing)

@@ -143,10 +143,6 @@ static int read_reasons(struct row *row)
 	return 0;
 }
 
-/* Sets field to the value that name_of() calls word. A macro, since each takes its own enum. */
-#define FIND_WORD(field, name_of, word)                                                            \
-	for ((field) = 0; name_of(field) && strcasecmp(name_of(field), word) != 0; (field)++)
-
 /* Mostly the columns of 'gpuclock watch'. */
 static int read_words(struct row *row)
 {
@@ -160,7 +156,7 @@ static int read_words(struct row *row)
 	cell_to_flag(row_text(row, FIELD_SIMULATED), &row->simulated);
 
 	if (row_text(row, FIELD_STATE)[0])
-		FIND_WORD(sample->state, gpuclock_state_name, row_text(row, FIELD_STATE));
+		FIND_NAME(sample->state, gpuclock_state_name, row_text(row, FIELD_STATE));
 	if (!gpuclock_state_name(sample->state))
 		return refuse_cell(row, columns[FIELD_STATE], "a GPU's state");
 	if (sample->core_mhz < 0 && (size_t)columns[FIELD_CORE] < row->cells->count &&
@@ -168,12 +164,12 @@ static int read_words(struct row *row)
 		sample->state = GPUCLOCK_STATE_LOST; /* "is lost", "requires reset" */
 
 	if (row_text(row, FIELD_PIN_KIND)[0])
-		FIND_WORD(sample->pin.kind, gpuclock_pin_kind_name, row_text(row, FIELD_PIN_KIND));
+		FIND_NAME(sample->pin.kind, gpuclock_pin_kind_name, row_text(row, FIELD_PIN_KIND));
 	if (!gpuclock_pin_kind_name(sample->pin.kind))
 		return refuse_cell(row, columns[FIELD_PIN_KIND], "a kind of pin");
 
 	if (row_text(row, FIELD_LEVEL)[0])
-		FIND_WORD(sample->level, gpuclock_level_name, row_text(row, FIELD_LEVEL));
+		FIND_NAME(sample->level, gpuclock_level_name, row_text(row, FIELD_LEVEL));
 	if (!gpuclock_level_name(sample->level))
 		sample->level = GPUCLOCK_LEVEL_UNKNOWN;
 	return 0;

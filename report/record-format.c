@@ -75,10 +75,6 @@ bool record_get_number(const json_t *object, const char *key, int64_t *value)
 	return json_is_null(number) || (*value >= 0 && *value <= MAX_READING);
 }
 
-/* Sets field to the value that name_of() calls word. A macro, since each takes its own enum. */
-#define FIND_NAME(field, name_of, word)                                                            \
-	for ((field) = 0; name_of(field) && !streq(name_of(field), word); (field)++)
-
 const char *record_unpack_state(const json_t *line, struct gpuclock_sample *sample)
 {
 	const struct {

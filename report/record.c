@@ -254,16 +254,10 @@ static bool agree(const json_t *summary, const json_t *ending)
 
 static void check_ending(const json_t *ending, struct record *record)
 {
-	enum gpuclock_verdict verdict = 0;
-
-	if (json_object_get(ending, "loss")) {
+	if (json_object_get(ending, "loss"))
 		record->differs = !agree(record->summary, ending);
-	} else if (!same_at(record->summary, ending, "verdict")) {
-		while (gpuclock_verdict_name(verdict) &&
-		       !streq(gpuclock_verdict_name(verdict), json_text_at(ending, "verdict")))
-			verdict++;
-		record->older_verdict = gpuclock_verdict_name(verdict);
-	}
+	else if (verdict_of(ending) && !same_at(record->summary, ending, "verdict"))
+		record->older_verdict = gpuclock_verdict_name(verdict_of(ending));
 }
 
 static void conclude(const struct replay *replay, const struct record_options *options,

@@ -99,12 +99,6 @@ static int64_t times(int64_t mhz, double factor)
 	return llround((double)mhz * factor);
 }
 
-static void lower(int64_t *bound_mhz, int64_t mhz)
-{
-	if (!*bound_mhz || mhz < *bound_mhz)
-		*bound_mhz = MAX(mhz, 1);
-}
-
 static double largest_cause_share(const struct gpuclock_gpu_result *seen,
 				  enum gpuclock_reason *cause)
 {

@@ -9,6 +9,8 @@
 #define BINS_AT_ONCE 32
 /* One at the start of a run and one at its end. More are a pattern. */
 #define MAX_EDGES_WITH_CAUSE 2
+/* Fewer readings without a cause may only be the moments in which its bit flickers. */
+#define MIN_UNCAUSED_SHARE 0.1
 /* So that the slices behind the newest always hold an episode's time. */
 #define SLICE_NS (EPISODE_NS / (NUM_SLICES - 2))
 
@@ -62,12 +64,6 @@ static void count_in_bin(struct clock_tally *tally, int64_t mhz, enum bin_kind k
 	}
 	bins[at].readings++;
 	bins[at].ns += (double)ns;
-}
-
-static void lower(int64_t *lowest_mhz, int64_t mhz)
-{
-	if (!*lowest_mhz || mhz < *lowest_mhz)
-		*lowest_mhz = mhz;
 }
 
 static void slice_add(struct slice *slice, const struct slice *other)
@@ -190,18 +186,21 @@ static int64_t quantile_mhz(const struct view *view, double share)
 static void find_reference(const struct view *counted, int64_t max_mhz, struct effect *effect)
 {
 	const struct clock_tally *tally = counted->tally;
+	const struct view caused = { tally, counted->gauge, BIN_CAUSED, 0, 0 };
 	struct view uncaused = *counted;
-	int64_t best_mhz;
+	int64_t best_mhz, median_mhz = counted->edges_near_mhz;
 	bool ran_free;
 
 	effect->reference_mhz = tally->first_reference_mhz;
 	if (effect->reference_mhz)
 		return;
 
-	uncaused.kinds = BIN_CAUSED;
-	uncaused.kinds = total_ns(&uncaused) > 0 ? BIN_PLAIN : counted->kinds;
-	best_mhz = quantile_mhz(&uncaused, 0.95);
-	ran_free = !is_below(counted->gauge, best_mhz, counted->edges_near_mhz);
+	if (total_ns(&caused) > 0)
+		uncaused.kinds = BIN_PLAIN;
+	best_mhz = MAX(quantile_mhz(&uncaused, 0.95), tally->stayed_above_mhz);
+	ran_free = is_above(counted->gauge, best_mhz, median_mhz) ||
+		   (!is_below(counted->gauge, best_mhz, median_mhz) &&
+		    total_ns(&uncaused) >= MIN_UNCAUSED_SHARE * total_ns(counted));
 
 	/* A level may hold the clock far below the maximum on purpose. */
 	if (tally->last.pin.kind != GPUCLOCK_PIN_NONE)
@@ -214,10 +213,21 @@ static void find_reference(const struct view *counted, int64_t max_mhz, struct e
 	effect->lacks_reference = !ran_free && !max_mhz;
 }
 
-static bool stayed_below(const struct gauge *gauge, int64_t mhz, int64_t centre_mhz)
+/* Notes the deepest. */
+static bool is_episode(const struct gauge *gauge, bool was_off, int64_t mhz, int64_t centre_mhz,
+		       struct effect *effect)
 {
-	return !gauge->has_max_loss && mhz && is_below(gauge, mhz, centre_mhz);
+	double depth = 1 - (double)mhz / (double)centre_mhz;
+
+	if (gauge->has_max_loss || !mhz || !was_off)
+		return false;
+	if (!effect->episode_depth || depth > effect->episode_depth)
+		effect->episode_depth = depth;
+	return true;
 }
+
+#define STAYED(side, mhz, centre_mhz)                                                              \
+	is_episode(gauge, side(gauge, mhz, centre_mhz), mhz, centre_mhz, effect)
 
 /* Readings that a cause held down go against the reference, and the rest against their centre. */
 static void find_deviation(const struct view *counted, struct effect *effect)
@@ -250,13 +260,12 @@ static void find_deviation(const struct view *counted, struct effect *effect)
 	}
 
 	effect->deviation = explained + unexplained;
-	effect->is_uneven =
-		(effect->deviation > limit && unexplained > explained) ||
-		stayed_below(gauge, tally->stayed_below_mhz, centre_mhz) ||
-		(!gauge->has_max_loss && is_above(gauge, tally->stayed_above_mhz, centre_mhz));
-	if (explained <= limit && (effect->deviation <= limit || unexplained > explained) &&
-	    !stayed_below(gauge, tally->caused_below_mhz, reference_mhz) &&
-	    !stayed_below(gauge, tally->partly_caused_below_mhz, centre_mhz))
+	effect->is_uneven = STAYED(is_below, tally->stayed_below_mhz, centre_mhz) ||
+			    STAYED(is_above, tally->stayed_above_mhz, centre_mhz) ||
+			    (effect->deviation > limit && unexplained > explained);
+	if (!STAYED(is_below, tally->caused_below_mhz, reference_mhz) &&
+	    !STAYED(is_below, tally->partly_caused_below_mhz, centre_mhz) && explained <= limit &&
+	    (effect->deviation <= limit || unexplained > explained))
 		return;
 
 	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
@@ -269,11 +278,17 @@ static void find_deviation(const struct view *counted, struct effect *effect)
 struct effect clock_measure(const struct clock_tally *tally, const struct gauge *gauge,
 			    int64_t max_mhz)
 {
-	struct view view = { tally, gauge, BIN_PLAIN | BIN_CAUSED | BIN_EDGE, 0, 0 };
+	struct gauge widened = *gauge;
+	struct view view = { tally, &widened, BIN_PLAIN | BIN_CAUSED | BIN_EDGE, 0, 0 };
 	struct effect effect = { .reference_mhz = GPUCLOCK_UNKNOWN };
 
 	effect.loss = effect.deviation = GPUCLOCK_UNKNOWN;
 	view.edges_near_mhz = quantile_mhz(&view, 0.5);
+	/* A GPU that boosts freely loses two steps, and is healthy, as it warms up. */
+	if (tally->last.pin.kind == GPUCLOCK_PIN_NONE &&
+	    !(gauge->traits & GPUCLOCK_TRAIT_RUNS_AT_MAX))
+		widened.step_mhz =
+			MAX(gauge->step_mhz, MIN(2 * gauge->step_mhz, view.edges_near_mhz / 50));
 	if (view.edges_near_mhz > 0) {
 		find_reference(&view, max_mhz, &effect);
 		find_deviation(&view, &effect);

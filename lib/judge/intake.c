@@ -2,6 +2,7 @@
 #include "intake.h"
 
 #define IDLE_LOAD_PERCENT 1
+#define LIGHT_LOAD_PERCENT 50
 #define POWER_CAP BIT(GPUCLOCK_REASON_SW_POWER_CAP)
 
 static void find_causes(const struct intake *intake, const struct gpuclock_sample *sample,
@@ -37,7 +38,8 @@ static void find_causes(const struct intake *intake, const struct gpuclock_sampl
 	}
 	/* A power cap is met by slowing the core. */
 	reading->clocks[JUDGED_MEMORY].causes = core->causes & ~POWER_CAP;
-	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !core->causes;
+	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !core->causes &&
+			   sample->load_percent < LIGHT_LOAD_PERCENT;
 	/* On AMD the bit only repeats the pin. */
 	reading->has_application_clocks =
 		(bits & BIT(GPUCLOCK_REASON_APPLICATIONS_CLOCKS_SETTING)) &&

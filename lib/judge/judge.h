@@ -59,6 +59,13 @@ static inline bool is_busy(const struct gpuclock_sample *sample)
 	       (sample->flags & GPUCLOCK_SAMPLE_DIE_BUSY);
 }
 
+/* For a lowest value so far, which is 0 while there is none. */
+static inline void lower(int64_t *lowest_mhz, int64_t mhz)
+{
+	if (!*lowest_mhz || mhz < *lowest_mhz)
+		*lowest_mhz = MAX(mhz, 1);
+}
+
 enum judged_clock {
 	JUDGED_CORE,
 	JUDGED_MEMORY,
@@ -147,10 +154,11 @@ struct effect {
 	bool reference_is_own; /* It is only the best that this run showed. */
 	bool lacks_reference;  /* Not even that: a cause showed throughout. */
 	double loss, deviation;
-	uint32_t causes;     /* Those that made it deviate too much. */
-	bool is_uneven;	     /* It deviated too much with no cause. */
-	double shortfall;    /* Of the typical clock, if causes explain less than half the run. */
-	double seen_dips_ns; /* The time that readings showed a cause and a clock below that. */
+	double episode_depth; /* Below its centre; above, it is negative. 0 without an episode. */
+	uint32_t causes;      /* Those that made it deviate too much. */
+	bool is_uneven;	      /* It deviated too much with no cause. */
+	double shortfall;     /* Of the typical clock, if causes explain less than half the run. */
+	double seen_dips_ns;  /* The time that readings showed a cause and a clock below that. */
 };
 
 /* judge.c */

@@ -50,7 +50,10 @@ static void count_first(struct stretch *stretch, const struct gauge *gauge)
 	memmove(stretch->pending, first + 1, --stretch->num_pending * sizeof(*first));
 }
 
-/* A pause shorter than the interval lowers the load and the clock, in two readings at most. */
+/*
+ * A pause shorter than the interval lowers the load and the clock, which may still be climbing
+ * at a reading soon after. Where the load figure lags, the clock outlasts such a pause.
+ */
 static void mark_gap(struct stretch *stretch, const struct gauge *gauge, struct reading *added)
 {
 	const struct reading *before = added - 1;
@@ -58,7 +61,7 @@ static void mark_gap(struct stretch *stretch, const struct gauge *gauge, struct 
 		added->load_percent * 4 < before->load_percent * 3 &&
 		is_below(gauge, added->clocks[JUDGED_CORE].mhz, before->clocks[JUDGED_CORE].mhz);
 
-	added->at_edge |= is_gap || stretch->after_gap;
+	added->at_edge |= is_gap || (stretch->after_gap && added->weight_ns <= PROMPT_END_NS);
 	stretch->after_gap = is_gap;
 }
 
@@ -70,7 +73,7 @@ void stretch_add(struct stretch *stretch, const struct gauge *gauge, const struc
 
 	*added = *reading;
 	added->serial = ++stretch->serial;
-	if (stretch->length > 1)
+	if (stretch->length > 1 && !(gauge->traits & GPUCLOCK_TRAIT_LAGGING_LOAD))
 		mark_gap(stretch, gauge, added);
 
 	while (stretch->num_pending == MAX_PENDING ||

@@ -10,8 +10,10 @@
 #define MAX_SHORTFALL_PINNED 0.10
 #define MAX_SHORTFALL_LOOSE_CAP 0.25
 #define MAX_SHORTFALL_UNPINNED 0.50
-/* No GPU of today works this slowly unless it is pinned there. */
-#define STALLED_MHZ 200
+/* Above the clocks at which GPUs idle. None works this slowly unless it is pinned there. */
+#define STALLED_MHZ 400
+/* Healthy GPUs show lone readings this far off. */
+#define HEALTHY_STRAY_DEPTH 0.10
 
 /* The arguments of "%.*f %%" for a share: "2.4 %", "27 %". */
 #define PERCENT(share) (share) < 0.0995, (share)*100
@@ -125,6 +127,34 @@ static double max_shortfall(const struct gpuclock_pin *pin, const struct gauge *
 	return pin->kind == GPUCLOCK_PIN_LOCK ? 0 : MAX_SHORTFALL_PINNED;
 }
 
+static bool is_stalled(const struct effect *effect)
+{
+	return effect->reference_is_own && effect->max_mhz < STALLED_MHZ;
+}
+
+/* In a short run, one or two readings that any healthy GPU may show outweigh the rest. */
+static bool may_be_chance(const struct effect *effect, const struct gauge *gauge)
+{
+	return effect->strays < READINGS_FOR_EPISODE &&
+	       (effect->readings < READINGS_FOR_STEADY ||
+		(!gauge->has_max_loss && effect->deviation * (double)effect->readings <=
+						 HEALTHY_STRAY_DEPTH * (double)effect->strays));
+}
+
+/* An episode in a long run hardly moves the mean, so it needs a size of its own. */
+static bool explain_episode(const char *who, const struct effect *effect, const char *why,
+			    struct ruling *ruling)
+{
+	double depth = MAX(effect->episode_depth, -effect->episode_depth);
+
+	if (!depth || effect->deviation > DEFAULT_MAX_DEVIATION)
+		return false;
+	explain(ruling, "%s %s by %.*f %% for a second or more%s%s", who,
+		effect->episode_depth > 0 ? "fell" : "rose", PERCENT(depth),
+		why[0] ? ", with " : "", why);
+	return true;
+}
+
 /* What a clock did that no hardware cause explains. */
 static enum gpuclock_verdict rule_on_clock(const struct tally *tally, const struct gauge *gauge,
 					   enum judged_clock clock, const struct effect *effect,
@@ -136,8 +166,8 @@ static enum gpuclock_verdict rule_on_clock(const struct tally *tally, const stru
 	const char *what = pin->kind == GPUCLOCK_PIN_NONE   ? "maximum"
 			   : pin->kind == GPUCLOCK_PIN_LOCK ? "lock"
 							    : "cap";
-	const char *why = tally->with_application_clocks * 2 > tally->readings
-				  ? "an applications-clock setting in force"
+	bool is_set = tally->with_application_clocks * 2 > tally->readings;
+	const char *why = is_set     ? "an applications-clock setting in force"
 			  : has_data ? "no cause shown"
 				     : "no throttle data to say why";
 	bool is_long = effect->readings >= READINGS_FOR_STEADY;
@@ -153,22 +183,32 @@ static enum gpuclock_verdict rule_on_clock(const struct tally *tally, const stru
 	else if (is_telling && shortfall > MAX(max_shortfall(pin, gauge), gauge->max_loss))
 		explain(ruling, "%s ran %.*f %% below its %s of %" PRId64 " MHz, with %s", who,
 			PERCENT(shortfall), what, effect->reference_mhz, why);
-	else if (is_telling && effect->is_uneven)
-		explain(ruling,
-			"%s wandered between %" PRId64 " and %" PRId64
-			" MHz, by %.*f %% on average, with %s",
-			who, effect->min_mhz, effect->max_mhz, PERCENT(effect->deviation), why);
-	else if (is_long && effect->reference_is_own && effect->max_mhz < STALLED_MHZ)
+	else if (effect->is_uneven && may_be_chance(effect, gauge)) {
+		if (is_long)
+			explain(ruling, "too short to tell %s from a healthy GPU's; run for longer",
+				effect->strays > 1 ? "two stray readings" : "a stray reading");
+		return GPUCLOCK_VERDICT_UNKNOWN;
+	} else if (effect->is_uneven) {
+		if (!explain_episode(who, effect, why, ruling))
+			explain(ruling,
+				"%s wandered between %" PRId64 " and %" PRId64
+				" MHz, by %.*f %% on average, with %s",
+				who, effect->min_mhz, effect->max_mhz, PERCENT(effect->deviation),
+				why);
+	} else if (is_long && is_stalled(effect))
 		explain(ruling, "%s ran at only %" PRId64 " MHz, with %s", who, effect->median_mhz,
 			why);
-	else if (!is_long || shortfall <= 0 || ruling->causes)
+	else if (!is_long || shortfall <= 0 || ruling->causes) {
+		if (is_long && is_set && effect->reference_is_own && pin->kind == GPUCLOCK_PIN_NONE)
+			explain(ruling, "%s ran with %s", who, why);
 		return GPUCLOCK_VERDICT_STEADY;
-	else {
+	} else {
 		explain(ruling,
 			"%s ran evenly below its %s of %" PRId64 " MHz, by %.*f %%, with %s", who,
 			what, effect->reference_mhz, PERCENT(shortfall), why);
-		return has_data || shortfall <= gauge->max_loss ? GPUCLOCK_VERDICT_STEADY
-								: GPUCLOCK_VERDICT_UNKNOWN;
+		ruling->result.low_without_throttle_data = !has_data && shortfall > gauge->max_loss;
+		return !ruling->result.low_without_throttle_data ? GPUCLOCK_VERDICT_STEADY
+								 : GPUCLOCK_VERDICT_UNKNOWN;
 	}
 	return GPUCLOCK_VERDICT_UNSTEADY;
 }
@@ -188,13 +228,12 @@ static enum gpuclock_verdict rule_on_the_rest(const struct tally *tally, const s
 
 		verdict = MAX(verdict, its);
 	}
-	if (verdict == GPUCLOCK_VERDICT_UNSTEADY)
-		return verdict;
-	if (readings_are_lacking(tally, &effects[JUDGED_CORE], ruling))
-		return GPUCLOCK_VERDICT_UNKNOWN;
+	if (verdict != GPUCLOCK_VERDICT_UNSTEADY &&
+	    !readings_are_lacking(tally, &effects[JUDGED_CORE], ruling))
+		return tally->worked ? verdict : GPUCLOCK_VERDICT_IDLE;
 
-	ruling->result.low_without_throttle_data = verdict == GPUCLOCK_VERDICT_UNKNOWN;
-	return tally->worked ? verdict : GPUCLOCK_VERDICT_IDLE;
+	ruling->result.low_without_throttle_data = false;
+	return MAX(verdict, GPUCLOCK_VERDICT_UNKNOWN);
 }
 
 static void note_ceilings(const struct tally *tally, struct ruling *ruling)
@@ -227,7 +266,10 @@ static void put_figures(const struct tally *tally, const struct effect *effects,
 		.core_median_mhz = core->median_mhz,
 		.core_mean_mhz = core->mean_mhz,
 		.core_max_mhz = core->max_mhz,
-		.loss = MAX(core->loss, memory->loss),
+		.loss = MAX(is_stalled(core) || (core->lacks_reference && !core->causes)
+				    ? GPUCLOCK_UNKNOWN
+				    : core->loss,
+			    memory->loss),
 		.deviation = MAX(core->deviation, memory->deviation),
 		.strays = MAX(core->strays, memory->strays),
 		.power_mean_mw = tally->powered_ns > 0
@@ -248,6 +290,7 @@ void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *r
 		clock_measure(&tally->clocks[JUDGED_MEMORY], gauge, 0),
 	};
 	enum gpuclock_verdict by_causes = GPUCLOCK_VERDICT_THROTTLED;
+	int64_t left_out = tally->readings - effects[JUDGED_CORE].readings;
 
 	*ruling = (struct ruling){ .causes = effects[JUDGED_CORE].causes |
 					     effects[JUDGED_MEMORY].causes };
@@ -255,6 +298,7 @@ void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *r
 	if (ruling->causes) {
 		explain_causes(tally, effects[JUDGED_CORE].causes ? "" : "the memory clock fell: ",
 			       ruling);
+		explain_episode("the clock", &effects[JUDGED_CORE], "", ruling);
 	} else {
 		ruling->causes = causes_of_missed_dips(tally, gauge, &effects[JUDGED_CORE]);
 		by_causes = ruling->causes ? GPUCLOCK_VERDICT_UNSTEADY : GPUCLOCK_VERDICT_IDLE;
@@ -264,6 +308,11 @@ void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *r
 	ruling->otherwise = rule_on_the_rest(tally, gauge, effects, ruling);
 	ruling->result.verdict = MAX(by_causes, ruling->otherwise);
 	note_ceilings(tally, ruling);
+	if (ruling->result.verdict == GPUCLOCK_VERDICT_STEADY &&
+	    left_out >= MAX(READINGS_FOR_STEADY, tally->readings / 10))
+		explain(ruling,
+			"%" PRId64 " %% of the readings were ramps and gaps, and were left out",
+			left_out * 100 / tally->readings);
 	/* Any run has moments of light load between its steps. */
 	if (tally->light_work_ns >= MAX(NS_PER_S, tally->busy_ns / 20))
 		explain(ruling, "%.1f s of work at under %d %% load was left out",
@@ -280,5 +329,11 @@ void rule_on_spread(struct ruling *ruling, const struct gauge *gauge, int64_t fa
 
 	ruling->result.verdict = ruling->otherwise = GPUCLOCK_VERDICT_UNSTEADY;
 	ruling->result.low_without_throttle_data = false;
-	explain(ruling, "it ran %.*f %% below another GPU of its model and pin", PERCENT(gap));
+	explain(ruling, "it ran %.*f %% below another GPU %s", PERCENT(gap),
+		gauge->model[0] ? "of its model and pin" : "that is taken to be of its model");
+	if (fastest_mhz > ruling->result.reference_mhz) {
+		ruling->result.reference_mhz = fastest_mhz;
+		ruling->result.loss =
+			1 - (double)ruling->result.core_mean_mhz / (double)fastest_mhz;
+	}
 }

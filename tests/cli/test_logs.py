@@ -370,6 +370,24 @@ def test_text_stays_text(gpuclock, save):
     assert row["name"] == f"'{evil}"
 
 
+def test_csv_on_a_terminal_has_no_control_characters(node, save):
+    path = save(table("name, clocks.sm, timestamp", lambda i: f"a\x1b[2Jb,900,{i}"))
+    shown = node("h100").terminal().type(f"gpuclock report --csv {path}\n", then=r",a(.*)2Jb")
+    assert "\x1b" not in shown[1]
+
+
+def test_a_log_without_a_maximum_says_what_that_hides(gpuclock, save):
+    path = save(table("clocks.sm, timestamp", lambda i: f"900,{i}"))
+    assert "--max-clock" in gpuclock("report", path).stdout
+    assert "--max-clock" not in gpuclock("report", path, "--max-clock", 1410).stdout
+
+
+def test_without_a_load_an_emergency_counts_as_work(gpuclock, save):
+    heading = "clocks.sm, clocks_event_reasons.active, timestamp"
+    path = save(table(heading, lambda i: f"{'480,0x88' if i % 4 > 1 else '1410,0x0'},{i}"))
+    assert gpuclock("report", "--json", path).json["verdict"] == "throttled"
+
+
 def test_several_logs(gpuclock, save):
     paths = save(nvidia(1410), "a.csv"), save(nvidia(1410, 1000), "b.csv")
     summary = gpuclock("report", "--json", *paths).json

@@ -514,10 +514,98 @@ static void the_idle_bit_excuses_only_the_power_cap(void **state)
 		struct rig *rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
 
 		feed(rig, 20, 2100, 100, 0);
-		feed(rig, 20, 1500, 100, BIT(GPUCLOCK_REASON_GPU_IDLE) | BIT(heat ? HEAT : POWER));
+		feed(rig, 20, 1500, 30, BIT(GPUCLOCK_REASON_GPU_IDLE) | BIT(heat ? HEAT : POWER));
 		feed(rig, 20, 2100, 100, 0);
 		assert_verdict(rig, heat ? "throttled" : "steady");
 	}
+}
+
+static void neither_the_idle_bit_nor_a_dip_in_a_lagging_load_excuses_heavy_work(void **state)
+{
+	struct rig *rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+
+	feed(rig, 30, 2100, 100, 0);
+	feed(rig, 20, 345, 100, BIT(GPUCLOCK_REASON_GPU_IDLE));
+	feed(rig, 30, 2100, 100, 0);
+	assert_verdict(rig, "unsteady");
+
+	rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+	for (int i = 0; i < 20; i++) {
+		feed(rig, 3, 2100, 100, 0);
+		feed(rig, 2, 1000, 70, 0);
+	}
+	assert_verdict(rig, "unsteady");
+}
+
+static void many_edges_are_mentioned(void **state)
+{
+	struct rig *rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+
+	for (int i = 0; i < 5; i++) {
+		feed(rig, 6, 1200, 100, 0);
+		feed(rig, 24, 2100, 100, 0);
+		feed(rig, 3, 2100, 0, 0);
+	}
+	assert_verdict(rig, "steady");
+	assert_reason(rig, "20 % of the readings were ramps and gaps");
+}
+
+static void a_few_readings_without_a_cause_give_no_reference(void **state)
+{
+	struct rig *rig = begin(state, GEFORCE, GPUCLOCK_PIN_NONE, 0);
+
+	feed(rig, 100, 1700, 100, BIT(HEAT));
+	feed(rig, 3, 1700, 100, 0);
+	feed(rig, 100, 1700, 100, BIT(HEAT));
+	assert_verdict(rig, "throttled");
+
+	rig = begin(state, GEFORCE, GPUCLOCK_PIN_NONE, 0);
+	feed(rig, 25, 2000, 100, 0);
+	feed(rig, 975, 1200, 100, 0);
+	assert_verdict(rig, "unsteady");
+	assert_int_equal(first_gpu(rig)->reference_mhz, 2000);
+}
+
+static void a_card_that_boosts_may_lose_two_steps_as_it_warms(void **state)
+{
+	for (int64_t warm_mhz = 1920; warm_mhz >= 1905; warm_mhz -= 15) {
+		struct rig *rig = begin(state, GEFORCE, GPUCLOCK_PIN_NONE, 0);
+
+		feed(rig, 50, 1950, 100, 0);
+		feed(rig, 50, 1935, 100, 0);
+		feed(rig, 900, warm_mhz, 100, 0);
+		assert_verdict(rig, warm_mhz == 1920 ? "steady" : "unsteady");
+	}
+}
+
+static void a_stray_or_two_in_a_short_run_prove_nothing(void **state)
+{
+	for (int strays = 1; strays <= 3; strays++) {
+		struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_NONE, 0);
+
+		feed(rig, 4, 2100, 100, 0);
+		for (int i = 0; i < 3; i++) {
+			feed(rig, 1, i < strays ? 1918 : 2100, 100, 0);
+			feed(rig, 2, 2100, 100, 0);
+		}
+		assert_verdict(rig, strays < 3 ? "unknown" : "unsteady");
+	}
+}
+
+static void an_episode_has_a_size_and_a_stalled_clock_no_known_loss(void **state)
+{
+	struct rig *rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+
+	feed(rig, 9000, 2100, 100, 0);
+	feed(rig, 15, 1575, 100, 0);
+	feed(rig, 9000, 2100, 100, 0);
+	assert_reason(rig, "the clock fell by 25 % for a second or more");
+
+	rig = begin(state, H100, GPUCLOCK_PIN_NONE, 0);
+	rig->sample.core_max_mhz = GPUCLOCK_UNKNOWN;
+	feed(rig, 30, 345, 100, 0);
+	assert_verdict(rig, "unsteady");
+	assert_float_equal(first_gpu(rig)->loss, GPUCLOCK_UNKNOWN, 0);
 }
 
 static void idle_gaps_and_blips_are_excused(void **state)
@@ -663,6 +751,12 @@ int main(void)
 		TEST(a_dip_inside_a_burst_is_no_edge),
 		TEST(winding_down_gives_no_reference),
 		TEST(the_idle_bit_excuses_only_the_power_cap),
+		TEST(neither_the_idle_bit_nor_a_dip_in_a_lagging_load_excuses_heavy_work),
+		TEST(many_edges_are_mentioned),
+		TEST(a_few_readings_without_a_cause_give_no_reference),
+		TEST(a_card_that_boosts_may_lose_two_steps_as_it_warms),
+		TEST(a_stray_or_two_in_a_short_run_prove_nothing),
+		TEST(an_episode_has_a_size_and_a_stalled_clock_no_known_loss),
 		TEST(idle_gaps_and_blips_are_excused),
 		TEST(a_load_figure_that_lags_the_end_of_work_is_excused),
 		TEST(blindness_is_unknown_even_after_good_readings),
