@@ -17,7 +17,8 @@
 
 /* Sets field to the value that name_of() calls word. A macro, since each takes its own enum. */
 #define FIND_NAME(field, name_of, word)                                                            \
-	for ((field) = 0; name_of(field) && strcasecmp(name_of(field), word) != 0; (field)++)
+	for ((field) = 0; name_of(field) && strcasecmp(name_of(field), word) != 0; (field)++)      \
+	continue
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)

@@ -15,7 +15,8 @@
 #define MARGIN 0.005
 /* A median this close to the pin is the pin, read with noise. */
 #define NOISE 0.002
-#define AT_POWER_CAP 0.99
+/* The mean power takes in the readings as work starts and ends, so it stays short of the cap. */
+#define AT_POWER_CAP 0.96
 #define FIRST_BLIND_STEP 0.03
 #define MAX_BLIND_STEP 0.25
 /* Gains that are not worth another run: in general, and while halving. */

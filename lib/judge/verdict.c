@@ -167,9 +167,10 @@ static enum gpuclock_verdict rule_on_clock(const struct tally *tally, const stru
 			   : pin->kind == GPUCLOCK_PIN_LOCK ? "lock"
 							    : "cap";
 	bool is_set = tally->with_application_clocks * 2 > tally->readings;
-	const char *why = is_set     ? "an applications-clock setting in force"
-			  : has_data ? "no cause shown"
-				     : "no throttle data to say why";
+	const char *why = is_set		    ? "an applications-clock setting in force"
+			  : effect->lacks_reference ? "a cause shown throughout"
+			  : has_data		    ? "no cause shown"
+						    : "no throttle data to say why";
 	bool is_long = effect->readings >= READINGS_FOR_STEADY;
 	bool is_telling = is_long || effect->strays >= READINGS_FOR_EPISODE;
 	double shortfall = effect->reference_is_own ? 0 : effect->shortfall;
