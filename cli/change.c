@@ -16,20 +16,17 @@ static void print_outcome(struct report *report, const struct gpuclock_outcome *
 	const struct gpuclock_info *info = gpuclock_device_get_info(outcome->device);
 	bool dry_run = report->cli->change.flags & GPUCLOCK_CHANGE_DRY_RUN;
 	const char *verb = !outcome->changed ? "already" : dry_run ? "would be" : "now";
-	char pin[PIN_TEXT_SIZE];
+	char text[OUTCOME_TEXT_SIZE];
 
 	if (!report->has_begun)
 		print_simulation_notice(report->cli);
 	report->has_begun = true;
 
 	printf("GPU %zu (%s): ", info->index, info->pci);
-	if (!outcome->settings[0])
-		printf("nothing to change\n");
-	else if (outcome->pin.kind == GPUCLOCK_PIN_NONE)
-		printf("%s %s\n", verb, outcome->settings);
+	if (describe_outcome(outcome, report->cli->settings, text)[0])
+		printf("%s %s\n", verb, text);
 	else
-		printf("%s %s; %s\n", verb, describe_pin_for_people(&outcome->pin, pin),
-		       outcome->settings);
+		printf("nothing to change\n");
 }
 
 static void note_outcome(void *data, const struct gpuclock_outcome *outcome)

@@ -3,6 +3,7 @@
 record_sources = files('json.c', 'summary-json.c', 'summary-run.c')
 
 cli_sources = files(
+  '../lib/spelling.c', # The library keeps its own copy to itself.
   'change.c',
   'child.c',
   'cli.c',

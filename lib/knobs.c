@@ -182,6 +182,13 @@ const char *knobs_format(const struct knobs *knobs, uint32_t which, char text[KN
 	return text;
 }
 
+const char *knobs_spell(const struct knobs *knobs, uint32_t which, char text[KNOBS_TEXT_SIZE])
+{
+	char fields[KNOBS_TEXT_SIZE];
+
+	return spell_settings(knobs_format(knobs, which, fields), 0, text);
+}
+
 bool knobs_parse_field(struct knobs *knobs, const char *key, const char *value)
 {
 	for (int knob = 0; knob < NUM_KNOBS; knob++) {

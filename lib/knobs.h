@@ -6,6 +6,7 @@
 #ifndef GPUCLOCK_KNOBS_H
 #define GPUCLOCK_KNOBS_H
 
+#include "spelling.h"
 #include "util.h"
 
 enum control {
@@ -57,7 +58,7 @@ struct knobs {
 	int64_t value[NUM_KNOBS];
 };
 
-#define KNOBS_TEXT_SIZE 640
+#define KNOBS_TEXT_SIZE SPELLING_SIZE
 
 void knobs_clear(struct knobs *knobs);
 
@@ -78,6 +79,8 @@ void knobs_overlay(struct knobs *to, const struct knobs *from);
 
 /* "level=manual core_max_mhz=1900". Returns text. */
 const char *knobs_format(const struct knobs *knobs, uint32_t which, char text[KNOBS_TEXT_SIZE]);
+/* The same for people, as spell_settings() gives it. */
+const char *knobs_spell(const struct knobs *knobs, uint32_t which, char text[KNOBS_TEXT_SIZE]);
 bool knobs_parse_field(struct knobs *knobs, const char *key, const char *value);
 
 /* "clock settings", for messages. */

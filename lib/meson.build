@@ -48,6 +48,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'selection.c',
   'service.c',
   'settings.c',
+  'spelling.c',
   'throughput.c',
   'unsupported.c',
 )
