@@ -4,42 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli.h"
-
-static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
-
-void hold_signals(struct inheritance *inheritance)
-{
-	const struct sigaction by_default = { .sa_handler = SIG_DFL };
-	sigset_t blocked;
-
-	sigemptyset(&inheritance->passed_on);
-	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++) {
-		struct sigaction found;
-
-		if (!sigaction(forwarded[i], NULL, &found) && found.sa_handler != SIG_IGN)
-			sigaddset(&inheritance->passed_on, forwarded[i]);
-	}
-
-	blocked = inheritance->passed_on;
-	sigaddset(&blocked, SIGCHLD);
-	/* A closed stderr must not cost the restore or the summary. */
-	sigaddset(&blocked, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &blocked, &inheritance->mask);
-	sigaction(SIGCHLD, &by_default, &inheritance->on_child);
-}
+/* Without a pidfd, as before Linux 5.3 or in a sandbox, a library may have taken SIGCHLD over. */
+#define LOOK_AGAIN_MS 200
 
 static void become_command(char **argv, char **environment, const struct inheritance *inheritance,
 			   int error_pipe)
 {
 	int error;
 
-	sigaction(SIGCHLD, &inheritance->on_child, NULL);
-	sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
-
+	bequeath_signals(inheritance);
 	execvpe(argv[0], argv, environment);
 	error = errno;
 	_exit(write(error_pipe, &error, sizeof(error)) < 0 ? EXIT_RUN_FAILED : EXIT_CANNOT_EXECUTE);
@@ -124,77 +101,86 @@ static bool asks_to_end(int number)
 	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
 }
 
-static int await(pid_t child, const struct inheritance *inheritance, int *stop_signal)
+static void pass_on_signals(struct child *child)
 {
-	sigset_t awaited = inheritance->passed_on;
+	siginfo_t signal;
 
-	sigaddset(&awaited, SIGCHLD);
-	for (;;) {
-		siginfo_t signal;
-		int status;
-		pid_t ended;
-
-		/* Process 1 also inherits the container's orphans. */
-		while ((ended = waitpid(getpid() == 1 ? -1 : child, &status, WNOHANG)) > 0) {
-			if (ended == child)
-				return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status)
-							   : WEXITSTATUS(status);
-		}
-		if (ended < 0)
-			return EXIT_RUN_FAILED;
-
+	while (take_held_signal(child->inheritance, &signal)) {
 		/* What the command sent to its own group, it must not get twice. */
-		if (sigwaitinfo(&awaited, &signal) <= 0 || signal.si_signo == SIGCHLD ||
-		    signal.si_pid == child)
+		if (signal.si_pid == child->pid)
 			continue;
 		if (asks_to_end(signal.si_signo))
-			*stop_signal = signal.si_signo;
-		if (!child_has_it_too(&signal, child))
-			kill(child, signal.si_signo);
+			child->stop_signal = signal.si_signo;
+		if (!child_has_it_too(&signal, child->pid))
+			kill(child->pid, signal.si_signo);
 	}
 }
 
-int take_held_signal(const struct inheritance *inheritance)
+/* Returns true once there is nothing more to wait for. */
+static bool reap(struct child *child)
 {
-	const struct timespec at_once = { 0 };
-	int number;
+	pid_t ended;
+	int status;
 
-	number = sigtimedwait(&inheritance->passed_on, NULL, &at_once);
-	return MAX(number, 0);
+	/* Process 1 also inherits the container's orphans. */
+	do
+		ended = waitpid(getpid() == 1 ? -1 : child->pid, &status, WNOHANG);
+	while (ended > 0 && ended != child->pid);
+
+	if (ended < 0) {
+		say("cannot learn how '%s' ended: %s", child->argv[0], strerror(errno));
+		child->status = EXIT_RUN_FAILED;
+	} else if (ended) {
+		child->killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+		child->status =
+			child->killed_by ? EXIT_SIGNALLED + child->killed_by : WEXITSTATUS(status);
+	}
+	return ended;
 }
 
-int run_child_with(char **argv, const char *const *environment,
-		   const struct inheritance *inheritance, struct child *child)
+static int open_pidfd(pid_t pid)
 {
-	int exec_error, status;
-	pid_t pid;
+#ifdef SYS_pidfd_open
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+#else
+	return -1;
+#endif
+}
 
-	child->started = false;
-	child->stop_signal = take_held_signal(inheritance);
-	if (child->stop_signal)
-		return EXIT_SIGNALLED + child->stop_signal;
+void child_await(struct child *child)
+{
+	int pidfd = open_pidfd(child->pid);
 
-	pid = start(argv, environment, inheritance, child->stdout_to_stderr, &exec_error);
-	if (pid < 0) {
-		say("cannot start '%s': %s", argv[0], strerror(errno));
-		return EXIT_RUN_FAILED;
+	while (!reap(child)) {
+		await_signal_or(child->inheritance, pidfd, pidfd < 0 ? LOOK_AGAIN_MS : -1);
+		pass_on_signals(child);
+	}
+	if (pidfd >= 0)
+		close(pidfd);
+}
+
+bool child_start(struct child *child, const char *const *environment)
+{
+	int exec_error;
+
+	child->stop_signal = take_held_signal(child->inheritance, NULL);
+	if (child->stop_signal) {
+		child->status = status_after_signal(child->stop_signal);
+		return false;
 	}
 
-	status = await(pid, inheritance, &child->stop_signal);
-	child->started = !exec_error;
+	child->pid = start(child->argv, environment, child->inheritance, child->stdout_to_stderr,
+			   &exec_error);
+	if (child->pid < 0) {
+		say("cannot start '%s': %s", child->argv[0], strerror(errno));
+		child->status = EXIT_RUN_FAILED;
+		return false;
+	}
 	if (!exec_error)
-		return status;
+		return true;
 
-	say("cannot run '%s': %s", argv[0], strerror(exec_error));
-	return exec_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
-}
-
-int run_child(char **argv, const char *const *environment, const struct inheritance *inheritance,
-	      bool *started)
-{
-	struct child child = { 0 };
-	int status = run_child_with(argv, environment, inheritance, &child);
-
-	*started = child.started;
-	return status;
+	child_await(child);
+	say("cannot run '%s': %s", child->argv[0], strerror(exec_error));
+	child->status = exec_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+	return false;
 }

@@ -8,6 +8,7 @@
 
 #include "amd-smi/compat.h"
 #include "completion.h"
+#include "signals.h"
 
 /* The build lists the commands. */
 #define COMMAND(name) extern const struct command name##_command;
@@ -153,7 +154,7 @@ int main(int argc, char **argv)
 	status = dispatch(argv + 1);
 	if (fflush(stdout) || ferror(stdout)) {
 		say("cannot write the output: %s", strerror(errno));
-		return status ? status : EXIT_FAILURE;
+		status = status ? status : EXIT_FAILURE;
 	}
-	return status;
+	return status == EXIT_INTERRUPTED ? die_of_interrupt() : status;
 }

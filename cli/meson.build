@@ -21,6 +21,7 @@ cli_sources = files(
   'run-files.c',
   'run.c',
   'set.c',
+  'signals.c',
   'status-json.c',
   'status-text.c',
   'status.c',

@@ -34,10 +34,14 @@ void run_files_attach(const struct run_files *files, struct gpuclock_run_opts *o
 	opts->data = files->writer;
 }
 
-void run_files_begin(const struct cli *cli, struct run_files *files,
-		     const struct gpuclock_run_opts *opts, char *const *command)
+void run_files_describe(const struct cli *cli, struct run_files *files, char *const *command)
 {
 	files->run = json_run(cli->ctx, cli->selection, cli->settings, command);
+}
+
+void run_files_begin(const struct cli *cli, struct run_files *files,
+		     const struct gpuclock_run_opts *opts)
+{
 	if (!files->writer)
 		return;
 

@@ -35,17 +35,13 @@ static bool is_chatty(const struct cli *cli)
 static void note_outcome(void *data, const struct gpuclock_outcome *outcome)
 {
 	const struct gpuclock_info *info = gpuclock_device_get_info(outcome->device);
-	const char *others = strstr(outcome->settings, "power_cap_mw=");
 	struct job *job = data;
-	char pin[PIN_TEXT_SIZE], text[1024];
+	char settings[OUTCOME_TEXT_SIZE], text[1024];
 
-	if (outcome->pin.kind == GPUCLOCK_PIN_NONE)
-		snprintf(text, sizeof(text), "%s: %s", info->name,
-			 outcome->settings[0] ? outcome->settings : "nothing to change");
-	else
-		snprintf(text, sizeof(text), "%s %s%s%s", info->name,
-			 describe_pin_for_people(&outcome->pin, pin), others ? ", " : "",
-			 others ? others : "");
+	describe_outcome(outcome, job->cli->settings, settings);
+	snprintf(text, sizeof(text), "%s%s %s", info->name,
+		 outcome->pin.kind != GPUCLOCK_PIN_NONE && settings[0] ? "" : ":",
+		 settings[0] ? settings : "nothing to change");
 	group_add(job->announcements, text, info->index);
 }
 
@@ -71,7 +67,7 @@ static bool was_told_to_stop(void *data)
 {
 	struct job *job = data;
 
-	job->stop_signal = take_held_signal(&job->inheritance);
+	job->stop_signal = take_held_signal(&job->inheritance, NULL);
 	return job->stop_signal;
 }
 
@@ -125,25 +121,32 @@ static int execute(struct job *job, json_t **summary)
 {
 	struct cli *cli = job->cli;
 	const struct run_options *options = cli->own;
+	struct child child = { .argv = cli->argv, .inheritance = &job->inheritance };
+	char signal_text[SIGNAL_TEXT_SIZE];
 	unsigned int warnings_before;
 	bool started, restored;
-	int status;
 
-	run_files_begin(cli, &job->files, &options->judging.run, cli->argv);
-	status = run_child(cli->argv, gpuclock_run_get_environment(job->run), &job->inheritance,
-			   &started);
+	run_files_describe(cli, &job->files, cli->argv);
+	started = child_start(&child, gpuclock_run_get_environment(job->run));
+	if (started) {
+		run_files_begin(cli, &job->files, &options->judging.run);
+		child_await(&child);
+	}
 
 	/* Not before: the command would inherit it. */
 	signal(SIGXFSZ, SIG_IGN);
 	warnings_before = cli->num_warnings;
 	restored = !gpuclock_run_stop(job->run, &cli->err);
 	if (started) {
-		*summary = summarise(job, status, restored);
+		*summary = summarise(job, child.status, restored);
 		if (is_chatty(cli))
 			print_summary(*summary);
 		else
 			print_document(cli, *summary, stderr);
 	}
+	if (child.killed_by && is_chatty(cli))
+		say("'%s' was killed by %s", cli->argv[0],
+		    describe_signal(child.killed_by, signal_text));
 
 	if (!restored) {
 		cli_fail(cli);
@@ -152,8 +155,10 @@ static int execute(struct job *job, json_t **summary)
 	if (gpuclock_run_has_lease(job->run) && is_chatty(cli))
 		say("settings restored%s",
 		    cli->num_warnings > warnings_before ? ", but see the warnings" : "");
-	if (status || !options->judging.check)
-		return status;
+	if (child.killed_by == SIGINT && was_interrupted(&job->inheritance))
+		return EXIT_INTERRUPTED;
+	if (child.status || !options->judging.check)
+		return child.status;
 	return check_status(
 		gpuclock_judge_check(gpuclock_run_get_judge(job->run), options->judging.allowed));
 }
@@ -176,10 +181,11 @@ static int run_main(struct cli *cli)
 	/* While signals still end us: opening a FIFO waits for its reader. */
 	ret = run_files_open(cli, &job.files, options->judging.summary_path,
 			     options->judging.record_path);
-	hold_signals(&job.inheritance);
+	if (!ret)
+		ret = hold_signals(cli, &job.inheritance);
 	if (ret || start(&job)) {
 		cli_fail(cli);
-		status = job.stop_signal ? EXIT_SIGNALLED + job.stop_signal : status;
+		status = job.stop_signal ? status_after_signal(job.stop_signal) : status;
 	} else if (is_dry_run(cli)) {
 		say("dry run: nothing was changed, and '%s' was not started", cli->argv[0]);
 		status = EXIT_SUCCESS;

@@ -161,24 +161,33 @@ static int start(struct tuning *tuning, const char *core, struct gpuclock_run **
 static int execute(struct tuning *tuning, struct gpuclock_run *run)
 {
 	struct cli *cli = tuning->cli;
-	struct child child = { .stdout_to_stderr = cli->format != OUTPUT_TEXT };
-	int status = run_child_with(cli->argv, gpuclock_run_get_environment(run),
-				    &tuning->inheritance, &child);
-	int ret = gpuclock_run_stop(run, &cli->err);
+	struct child child = { .argv = cli->argv,
+			       .inheritance = &tuning->inheritance,
+			       .stdout_to_stderr = cli->format != OUTPUT_TEXT };
+	bool started = child_start(&child, gpuclock_run_get_environment(run));
+	char signal_text[SIGNAL_TEXT_SIZE];
+	int ret;
+
+	if (started)
+		child_await(&child);
 
 	/* A restore that failed matters more than the signal. */
+	ret = gpuclock_run_stop(run, &cli->err);
 	if (ret)
 		return ret;
 
-	tuning->stop_signal =
-		child.stop_signal ? child.stop_signal : take_held_signal(&tuning->inheritance);
+	tuning->stop_signal = child.stop_signal ? child.stop_signal
+						: take_held_signal(&tuning->inheritance, NULL);
 	if (tuning->stop_signal)
 		return cli_refuse(cli, "interrupted; settings restored");
-	if (!child.started)
+	if (!started)
 		return cli_refuse(cli, "'%s' did not start; settings restored", cli->argv[0]);
-	if (status)
+	if (child.killed_by)
+		return cli_refuse(cli, "'%s' was killed by %s; settings restored", cli->argv[0],
+				  describe_signal(child.killed_by, signal_text));
+	if (child.status)
 		return cli_refuse(cli, "'%s' failed with status %d; settings restored",
-				  cli->argv[0], status);
+				  cli->argv[0], child.status);
 	return 0;
 }
 

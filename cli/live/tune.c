@@ -270,7 +270,7 @@ static int report(const struct tuning *tuning, bool failed)
 		return EXIT_SUCCESS;
 
 	cli_fail(cli);
-	return tuning->stop_signal ? EXIT_SIGNALLED + tuning->stop_signal : EXIT_FAILURE;
+	return tuning->stop_signal ? status_after_signal(tuning->stop_signal) : EXIT_FAILURE;
 }
 
 static int tune_main(struct cli *cli)
@@ -287,7 +287,9 @@ static int tune_main(struct cli *cli)
 		return cli_usage_error(cli);
 	}
 
-	hold_signals(&tuning.inheritance);
+	if (hold_signals(cli, &tuning.inheritance))
+		return cli_fail(cli);
+
 	status = prepare(&tuning) ? cli_fail(cli) : report(&tuning, tune(&tuning));
 
 	search_free(tuning.search);

@@ -243,9 +243,12 @@ static int start(struct watcher *watcher)
 	opts.on_sample = note_sample;
 	opts.data = watcher;
 	ret = gpuclock_run_start(cli->selection, NULL, &opts, &watcher->run, &cli->err);
-	if (!ret)
-		run_files_begin(cli, &watcher->files, &options->judging.run, NULL);
-	return ret;
+	if (ret)
+		return ret;
+
+	run_files_describe(cli, &watcher->files, NULL);
+	run_files_begin(cli, &watcher->files, &options->judging.run);
+	return 0;
 }
 
 static int conclude(struct watcher *watcher, const json_t *summary)

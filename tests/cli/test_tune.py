@@ -253,7 +253,7 @@ def test_a_signal_restores_and_prints_what_was_learnt(node, number):
     search.send_signal(number)
     found = json.loads(made.finish(search).stdout)
 
-    assert search.returncode == 128 + number
+    assert search.returncode == (-number if number == signal.SIGINT else 128 + number)
     assert (found["interrupted"], found["core_mhz"], len(found["runs"])) == (True, None, 1)
     assert just_below(found["gpus"][1]["sustained_mhz"], truth(made)[1])
     assert made.settings() == settings
