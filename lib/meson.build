@@ -38,6 +38,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'monitor.c',
   'names.c',
   'parse.c',
+  'place.c',
   'preflight.c',
   'protocol.c',
   'queue.c',

@@ -16,8 +16,8 @@ enum occupancy find_occupancy(const struct gpuclock_selection *selection,
 			      const struct lineage *lineage, struct gpuclock_error *err);
 
 /*
- * Make the attempt once the GPUs are not taken, or the time to wait is over, and
- * again for as long as it gives -EBUSY. Returns its last result, or -EINTR.
+ * Make the attempt once the GPUs are neither taken nor wanted by an earlier waiter, or the time to
+ * wait is over, and again for as long as it gives -EBUSY. Returns its last result, or -EINTR.
  */
 int attempt_in_turn(const struct gpuclock_selection *selection, const struct lineage *lineage,
 		    const struct gpuclock_change_opts *opts,
