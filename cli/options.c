@@ -38,8 +38,9 @@ static bool is_number(const char *word)
 static bool names_a_gpu(const char *word)
 {
 	bool hexadecimal = !word[strspn(word, "0123456789abcdefABCDEF:.,-")];
+	bool is_indexes = word[0] && !word[strspn(word, "0123456789, -")];
 
-	return is_number(word) || !strcasecmp(word, "all") || !strncasecmp(word, "GPU-", 4) ||
+	return is_indexes || !strcasecmp(word, "all") || !strncasecmp(word, "GPU-", 4) ||
 	       (hexadecimal && (strchr(word, ':') || strlen(word) >= 16));
 }
 
@@ -81,7 +82,7 @@ static int take_sysroot(struct cli *cli, const struct cli_option *option, const 
 
 const struct cli_option common_options[] = {
 	{ "gpu", 'g', "GPU...",
-	  "indexes, PCI addresses, UUIDs or 'all';\n"
+	  "indexes, 0-3, PCI addresses, UUIDs or 'all';\n"
 	  "an index counts physical GPUs in PCI order",
 	  take_gpus, 0 },
 	{ "json", 0, NULL, "print JSON", take_format, 0 },

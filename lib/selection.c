@@ -69,20 +69,31 @@ static int find_uuid(const struct gpuclock_context *ctx, const char *word, size_
 	return 0;
 }
 
-static int find_word(const struct gpuclock_context *ctx, const char *word, size_t *index,
-		     struct gpuclock_error *err)
+/* A longer string of digits is a UUID. */
+static const char *parse_index(const char *text, size_t *index)
+{
+	size_t length = strspn(text, "0123456789");
+
+	*index = strtoul(text, NULL, 10);
+	return length && length < 10 ? text + length : NULL;
+}
+
+/* "2" or "0-3". */
+static bool parse_range(const char *word, size_t *first, size_t *last)
+{
+	const char *end = parse_index(word, first);
+
+	*last = *first;
+	if (end && *end == '-')
+		end = parse_index(end + 1, last);
+	return end && !*end;
+}
+
+static int find_by_name(const struct gpuclock_context *ctx, const char *word, size_t *index,
+			struct gpuclock_error *err)
 {
 	const struct gpuclock_device *dev;
 	struct pci_address address;
-
-	/* A longer string of digits is a UUID. */
-	if (strlen(word) < 10 && !word[strspn(word, "0123456789")]) {
-		*index = strtoul(word, NULL, 10);
-		if (*index >= ctx->num_devices)
-			return fail(err, -ENODEV, "there is no GPU %s: the last is %zu" LIST_HINT,
-				    word, ctx->num_devices - 1);
-		return 0;
-	}
 
 	if (!pci_address_parse(word, &address))
 		return find_uuid(ctx, word, index, err);
@@ -91,6 +102,29 @@ static int find_word(const struct gpuclock_context *ctx, const char *word, size_
 	if (!dev)
 		return fail(err, -ENODEV, "there is no GPU at %s" LIST_HINT, word);
 	*index = dev->info.index;
+	return 0;
+}
+
+static int choose_word(const struct gpuclock_context *ctx, const char *word, bool *chosen,
+		       struct gpuclock_error *err)
+{
+	size_t first = 0, last = ctx->num_devices - 1;
+
+	if (strcasecmp(word, "all") != 0 && !parse_range(word, &first, &last)) {
+		int ret = find_by_name(ctx, word, &first, err);
+
+		if (ret)
+			return ret;
+		last = first;
+	}
+
+	if (first > last)
+		return fail(err, -EINVAL, "the range '%s' runs backwards; write %zu-%zu", word,
+			    last, first);
+	if (last >= ctx->num_devices)
+		return fail(err, -ENODEV, "there is no GPU %zu: the last is %zu" LIST_HINT, last,
+			    ctx->num_devices - 1);
+	memset(chosen + first, true, last - first + 1);
 	return 0;
 }
 
@@ -107,19 +141,14 @@ int gpuclock_select(struct gpuclock_context *ctx, const char *text,
 		return fail(err, -EINVAL, "the list of GPUs is empty");
 
 	while (*text) {
-		size_t length = strcspn(text, SEPARATORS), index = 0;
+		size_t length = strcspn(text, SEPARATORS);
 		char word[128];
+		int ret;
 
 		snprintf(word, sizeof(word), "%.*s", (int)MIN(length, sizeof(word)), text);
-		if (!strcasecmp(word, "all")) {
-			memset(chosen, true, sizeof(chosen));
-		} else {
-			int ret = find_word(ctx, word, &index, err);
-
-			if (ret)
-				return ret;
-			chosen[index] = true;
-		}
+		ret = choose_word(ctx, word, chosen, err);
+		if (ret)
+			return ret;
 		text += length + strspn(text + length, SEPARATORS);
 	}
 	return make_selection(ctx, chosen, selection, err);
