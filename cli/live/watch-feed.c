@@ -18,6 +18,10 @@ struct feed {
 	int64_t added, taken, dropped, first_ns;
 	int64_t in_first_slot; /* The round that the ring starts from. */
 	bool has_room;	       /* For the round that is coming in. */
+	bool is_coming_in;
+	size_t latest_gpu;
+	int64_t latest_ns;
+	bool last_gpu_was_busy;
 	struct gpuclock_sample samples[];
 };
 
@@ -67,31 +71,58 @@ static bool is_complete(const struct feed *feed, int64_t now_ns)
 	       (feed->added && now_ns - feed->first_ns > feed->duration_ns);
 }
 
+static void begin_round(struct feed *feed, int64_t time_ns)
+{
+	bool wanted = !is_complete(feed, time_ns);
+
+	/* The round that was taken last is still being read. */
+	feed->has_room = wanted && (size_t)(feed->added - feed->taken) < feed->capacity - 1;
+	feed->dropped += wanted && !feed->has_room;
+	feed->is_coming_in = true;
+	if (!feed->added)
+		feed->first_ns = time_ns;
+}
+
+static void end_round(struct feed *feed)
+{
+	feed->added += feed->has_room;
+	feed->has_room = feed->is_coming_in = false;
+}
+
+/*
+ * After a stall the judge is given blanks for what was missed of a busy GPU, and then the real
+ * sample, all with one time. Each replaces the one before, so a blank must not end the round.
+ */
 void feed_add(struct feed *feed, size_t gpu, const struct gpuclock_sample *sample)
 {
-	bool is_last = gpu == feed->num_gpus - 1;
+	bool is_blank = sample->state == GPUCLOCK_STATE_ACTIVE && sample->core_mhz < 0 &&
+			sample->load_percent < 0;
+	bool replaces, has_ended = false;
 
 	pthread_mutex_lock(&feed->lock);
-	if (!gpu) {
-		bool wanted = !is_complete(feed, sample->time_ns);
-
-		/* The round that was taken last is still being read. */
-		feed->has_room = wanted && (size_t)(feed->added - feed->taken) < feed->capacity - 1;
-		feed->dropped += wanted && !feed->has_room;
-		if (!feed->added)
-			feed->first_ns = sample->time_ns;
+	replaces =
+		feed->is_coming_in && gpu == feed->latest_gpu && sample->time_ns == feed->latest_ns;
+	feed->latest_gpu = gpu;
+	feed->latest_ns = sample->time_ns;
+	if (!gpu && !replaces) {
+		/* If the last round is still open, its blank was a real sample. */
+		has_ended = feed->is_coming_in;
+		feed->last_gpu_was_busy &= !has_ended;
+		end_round(feed);
+		begin_round(feed, sample->time_ns);
 	}
 
 	if (feed->has_room)
 		slot(feed, feed->added)[gpu] = *sample;
-	if (is_last) {
-		feed->added += feed->has_room;
-		feed->has_room = false;
+	if (gpu == feed->num_gpus - 1 && !(is_blank && feed->last_gpu_was_busy)) {
+		feed->last_gpu_was_busy = is_busy(sample);
+		has_ended = true;
+		end_round(feed);
 	}
 	pthread_mutex_unlock(&feed->lock);
 
 	/* Only now, or the reader would wake up to wait for the lock. */
-	if (is_last)
+	if (has_ended)
 		eventfd_write(feed->fd, 1);
 }
 
