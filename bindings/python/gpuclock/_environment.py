@@ -2,10 +2,20 @@
 """A run's variables in os.environ, where nested runs, marks and child processes look for it."""
 
 import os
+import sys
 import threading
+from contextvars import ContextVar
 
 _Variables = dict[str, str | None]
 _JOB = "GPUCLOCK_JOB"
+
+
+def _is_in_task() -> bool:
+    # To import asyncio would slow every program that has no use for it.
+    try:
+        return sys.modules["asyncio"].current_task() is not None
+    except (KeyError, AttributeError, RuntimeError):
+        return False
 
 
 class Layer:
@@ -17,6 +27,7 @@ class Layer:
         self.job = os.fsencode(self.variables[_JOB] or "")
         self.thread = threading.current_thread()
         self.is_on_main_thread = self.thread is threading.main_thread()
+        self.is_in_task = _is_in_task()
 
     def environment(self) -> dict[str, str]:
         with _lock:
@@ -29,6 +40,8 @@ class Layer:
 _found: _Variables = {}
 _layers: list[Layer] = []
 _lock = threading.RLock()
+# Those that this thread or task is inside. A run may end elsewhere, so some may be gone.
+_entered: ContextVar[tuple[Layer, ...]] = ContextVar("gpuclock_entered", default=())
 
 os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
@@ -49,11 +62,30 @@ def _update() -> None:
         del _found[name]
 
 
-def enclosing_job() -> bytes:
-    """The calling thread's innermost run, else the main thread's, else the process's."""
+def _own_layers() -> list[Layer]:
+    return [layer for layer in _entered.get() if layer in _layers]
+
+
+def _inherited_layers(only_marks: bool) -> list[Layer]:
+    """The main thread's runs, for a thread or an older task, whose context lacks them."""
+    thread = threading.current_thread()
+    main = [
+        layer
+        for layer in _layers
+        if layer.is_on_main_thread and (layer.thread is not thread or _is_in_task())
+    ]
+    # A thread may work for any task, so it must override no task's pin. It may mark the only one.
+    if only_marks and all(
+        layer.thread is not thread and main[-1].job.startswith(layer.job) for layer in main
+    ):
+        return main
+    return [layer for layer in main if not layer.is_in_task]
+
+
+def enclosing_job(only_marks: bool = False) -> bytes:
+    """The caller's innermost run, else the main thread's, else the process's."""
     with _lock:
-        own = [layer for layer in _layers if layer.thread is threading.current_thread()]
-        if layers := own or [layer for layer in _layers if layer.is_on_main_thread]:
+        if layers := _own_layers() or _inherited_layers(only_marks):
             return layers[-1].job
         return os.fsencode(_found.get(_JOB, os.environ.get(_JOB)) or "")
 
@@ -62,6 +94,7 @@ def add(layer: Layer) -> None:
     with _lock:
         for name in layer.variables:
             _found.setdefault(name, os.environ.get(name))
+        _entered.set((*_own_layers(), layer))
         _layers.append(layer)
         _update()
 

@@ -48,19 +48,22 @@ def _mark_job(job: bytes, begins: bool, name: str) -> None:
     try:
         _ext.mark(job, begins, name)
     except Error as error:
-        if error.errno != errno.ESRCH:
+        # Only a bad name is the caller's fault. A run that is gone or stuck must not end its job.
+        if begins and error.errno == errno.EINVAL:
             raise
         if begins:
             warn(f"the region has no effect: {error}")
+        elif error.errno not in (errno.ESRCH, errno.EINVAL):
+            warn(f"the region may last until the run ends: {error}")
 
 
 @contextmanager
 def region(name: str) -> Iterator[None]:
-    """Give a block its own verdict in the innermost run that this thread is inside.
+    """Give a block its own verdict in the innermost run that this thread or task is inside.
 
     That may be a 'gpuclock run' around the whole program. Outside any run this only warns.
     """
-    with _marked(partial(_mark_job, _environment.enclosing_job()), name):
+    with _marked(partial(_mark_job, _environment.enclosing_job(only_marks=True)), name):
         yield
 
 
