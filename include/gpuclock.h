@@ -279,8 +279,8 @@ struct gpuclock_selection;
 /**
  * Choose GPUs.
  *
- * @param text Indexes, PCI addresses, UUIDs or "all", separated by commas or
- *             spaces. NULL means "all".
+ * @param text Indexes, ranges such as "0-3", PCI addresses, UUIDs or "all", separated
+ *             by commas or spaces. NULL means "all".
  * @retval -ENODEV There is no such GPU, or none at all.
  */
 int gpuclock_select(struct gpuclock_context *ctx, const char *text,
@@ -761,10 +761,10 @@ enum gpuclock_mark {
 
 /**
  * Begin or end a region after the samples added so far. Regions may overlap,
- * and those of one name are pooled.
+ * and those of one name are pooled. So are, as one more region named
+ * "(other regions)", those past GPUCLOCK_MAX_REGIONS names or 16 open at once.
  *
  * @retval -EINVAL The name is empty or too long, or that region has not begun.
- * @retval -ENOSPC There are too many names, or too many regions open at once.
  */
 int gpuclock_judge_mark(struct gpuclock_judge *judge, enum gpuclock_mark mark, const char *name,
 			struct gpuclock_error *err);

@@ -9,13 +9,17 @@
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* The kernel's fixed inode for it. */
 
-bool runs_in_container(void)
+bool has_own_pid_namespace(void)
 {
 	struct stat namespace;
 
+	return !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE;
+}
+
+bool runs_in_container(void)
+{
 	return !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
-	       (!stat("/proc/self/ns/pid", &namespace) &&
-		namespace.st_ino != INITIAL_PID_NAMESPACE);
+	       has_own_pid_namespace();
 }
 
 const char *find_journal_home(const struct host *host, char dir[PATH_MAX])

@@ -27,6 +27,7 @@ void diagnose_gpu_access(const struct diagnosis *diagnosis);
 
 /* diagnose-container.c */
 bool runs_in_container(void);
+bool has_own_pid_namespace(void);
 /* Would the journal end with this container, while the GPUs' settings live on? */
 bool journal_is_private(const struct host *host);
 /* The journal's directory, or else the nearest above it that exists. Returns dir. */

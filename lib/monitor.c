@@ -62,6 +62,7 @@ static int give_mark(struct monitor *monitor, enum gpuclock_mark mark, const cha
 	const struct gpuclock_run_opts *opts = monitor->config.opts;
 	int ret = gpuclock_judge_mark(monitor->judge, mark, name, err);
 
+	judge_warn_of_pooling(monitor->judge, monitor->config.selection->ctx);
 	if (!ret && opts->on_mark)
 		opts->on_mark(opts->data, mark, name);
 	return ret;

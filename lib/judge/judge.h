@@ -23,7 +23,7 @@
 #define UNUSABLE_FOR_BLIND 3
 #define STUCK_SHARE 0.99
 
-#define MAX_OPEN_REGIONS 16
+#define MAX_OPEN_REGIONS 17 /* One of them pools those that find no room. */
 #define MAX_PENDING 256
 #define NUM_SLICES 14
 
@@ -155,6 +155,8 @@ struct effect {
 
 /* judge.c */
 int check_region_name(const char *name, struct gpuclock_error *err);
+/* Once, when a region has found no room. */
+void judge_warn_of_pooling(struct gpuclock_judge *judge, const struct gpuclock_context *ctx);
 
 /* stretch.c */
 void stretch_add(struct stretch *stretch, const struct gauge *gauge, const struct reading *reading);
