@@ -8,6 +8,11 @@
 #include "intake.h"
 #include "part.h"
 
+/* Takes the regions that find no room, so that a mark never fails in the middle of a job. */
+#define POOL_NAME "(other regions)"
+#define MAX_OPEN_NAMES (MAX_OPEN_REGIONS - 1)
+#define POOL_BUCKETS 1024
+
 struct gpuclock_judge {
 	size_t num_gpus;
 	int64_t start_ns;
@@ -17,9 +22,13 @@ struct gpuclock_judge {
 	struct part *whole;
 	struct part *marked; /* All regions together. */
 	size_t num_regions;
-	struct part *regions[GPUCLOCK_MAX_REGIONS];
+	struct part *regions[GPUCLOCK_MAX_REGIONS + 1];
 	size_t num_open;
 	struct part *open[MAX_OPEN_REGIONS];
+	struct part *pool; /* One of the regions, or NULL. */
+	uint32_t
+		open_in_pool[POOL_BUCKETS]; /* By a hash of their names, to keep memory constant. */
+	bool has_overflowed, has_told;
 	struct intake intakes[];
 };
 
@@ -167,39 +176,84 @@ static int add_region(struct gpuclock_judge *judge, const char *name, struct par
 	return 0;
 }
 
+static uint32_t *count_in_pool(struct gpuclock_judge *judge, const char *name)
+{
+	uint32_t hash = 0;
+
+	for (; *name; name++)
+		hash = (hash * 33 + (unsigned char)*name) % POOL_BUCKETS;
+	return &judge->open_in_pool[hash];
+}
+
+/* region is NULL for a new name. The pool counts against neither limit. */
+static bool has_room_for(const struct gpuclock_judge *judge, const struct part *region)
+{
+	size_t num_open = judge->num_open - (judge->pool && judge->pool->open_count);
+
+	if (!region && judge->num_regions - !!judge->pool == GPUCLOCK_MAX_REGIONS)
+		return false;
+	return (region && region->open_count) || num_open < MAX_OPEN_NAMES;
+}
+
 static int begin_region(struct gpuclock_judge *judge, const char *name, struct gpuclock_error *err)
 {
 	struct part *region = find_region(judge, name);
+	bool overflows = !has_room_for(judge, region);
+	bool is_pooled = overflows || streq(name, POOL_NAME);
 	int ret;
 
-	if ((!region || !region->open_count) && judge->num_open == MAX_OPEN_REGIONS)
-		return fail(err, -ENOSPC, "at most %d regions can be open at once",
-			    MAX_OPEN_REGIONS);
-
-	if (!region && judge->num_regions == GPUCLOCK_MAX_REGIONS)
-		return fail(err, -ENOSPC, "a run has at most %d names of regions",
-			    GPUCLOCK_MAX_REGIONS);
-
-	ret = region ? 0 : add_region(judge, name, &region, err);
+	region = is_pooled ? judge->pool : region;
+	ret = region ? 0 : add_region(judge, is_pooled ? POOL_NAME : name, &region, err);
 	if (ret)
 		return ret;
 
+	if (is_pooled) {
+		judge->pool = region;
+		judge->has_overflowed |= overflows;
+		++*count_in_pool(judge, name);
+	}
 	if (!region->open_count++)
 		judge->open[judge->num_open++] = region;
 	region->result.repeats++;
 	return 0;
 }
 
-static int end_region(struct gpuclock_judge *judge, const char *name, struct gpuclock_error *err)
+static bool leave_open_region(struct gpuclock_judge *judge, const char *name)
 {
 	for (size_t i = 0; i < judge->num_open; i++) {
 		if (!streq(judge->open[i]->name, name))
 			continue;
 		if (!--judge->open[i]->open_count)
 			judge->open[i] = judge->open[--judge->num_open];
-		return 0;
+		return true;
 	}
-	return fail(err, -EINVAL, "the region '%s' has not begun", name);
+	return false;
+}
+
+static int end_region(struct gpuclock_judge *judge, const char *name, struct gpuclock_error *err)
+{
+	uint32_t *in_pool = count_in_pool(judge, name);
+
+	if (!streq(name, POOL_NAME) && leave_open_region(judge, name))
+		return 0;
+	if (!*in_pool)
+		return fail(err, -EINVAL, "the region '%s' has not begun", name);
+
+	--*in_pool;
+	leave_open_region(judge, POOL_NAME);
+	return 0;
+}
+
+void judge_warn_of_pooling(struct gpuclock_judge *judge, const struct gpuclock_context *ctx)
+{
+	if (!judge->has_overflowed || judge->has_told)
+		return;
+
+	judge->has_told = true;
+	context_warn(ctx,
+		     "a run keeps %d names of regions apart, and %d at a time; the rest are "
+		     "pooled as '" POOL_NAME "'",
+		     GPUCLOCK_MAX_REGIONS, MAX_OPEN_NAMES);
 }
 
 int check_region_name(const char *name, struct gpuclock_error *err)

@@ -608,7 +608,6 @@ static void an_allowed_cause_does_not_hide_changed_settings(void **state)
 static void regions_overlap_and_have_limits(void **state)
 {
 	struct rig *rig = begin(state, INSTINCT, GPUCLOCK_PIN_CAP, 1900);
-	int ret = 0, opened;
 
 	assert_int_equal(gpuclock_judge_mark(rig->judge, GPUCLOCK_MARK_BEGIN, "a", NULL), 0);
 	feed(rig, 20, 1700, 100, BIT(POWER));
@@ -618,18 +617,21 @@ static void regions_overlap_and_have_limits(void **state)
 	assert_int_equal(gpuclock_judge_mark(rig->judge, GPUCLOCK_MARK_END, "a", NULL), -EINVAL);
 	feed(rig, 10, 1900, 100, 0);
 
-	for (opened = 1; !ret; opened += !ret) {
+	for (int opened = 1; opened < 20; opened++) {
 		char name[16];
 
 		snprintf(name, sizeof(name), "%d", opened);
-		ret = gpuclock_judge_mark(rig->judge, GPUCLOCK_MARK_BEGIN, name, NULL);
+		assert_int_equal(gpuclock_judge_mark(rig->judge, GPUCLOCK_MARK_BEGIN, name, NULL),
+				 0);
 	}
-	assert_int_equal(ret, -ENOSPC);
-	assert_int_equal(opened, 16);
+	feed(rig, 10, 1900, 100, 0);
 
 	assert_verdict(rig, "throttled");
 	assert_int_equal(gpuclock_judge_get_region(rig->judge, 0)->duration_ns, 4 * NS_PER_S);
-	assert_int_equal(gpuclock_judge_get_region(rig->judge, 1)->gpus[0]->readings, 30);
+	assert_int_equal(gpuclock_judge_get_region(rig->judge, 1)->gpus[0]->readings, 40);
+	assert_string_equal(gpuclock_judge_get_region(rig->judge, 17)->region, "(other regions)");
+	assert_int_equal(gpuclock_judge_get_region(rig->judge, 17)->repeats, 4);
+	assert_int_equal(gpuclock_judge_get_region(rig->judge, 17)->gpus[0]->readings, 10);
 	assert_int_equal(gpuclock_judge_get_region(rig->judge, 1)->gpus[0]->verdict,
 			 GPUCLOCK_VERDICT_STEADY);
 }

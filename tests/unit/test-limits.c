@@ -98,7 +98,7 @@ static void bad_options_of_a_run(void **state)
 		assert_int_equal(gpuclock_run_start(*state, NULL, &bad[i], &run, NULL), -EINVAL);
 }
 
-static void a_judge_has_only_so_many_regions(void **state)
+static void a_judge_pools_the_names_past_its_limit(void **state)
 {
 	struct gpuclock_judge *judge;
 	char name[16];
@@ -110,7 +110,19 @@ static void a_judge_has_only_so_many_regions(void **state)
 		assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_BEGIN, name, NULL), 0);
 		assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_END, name, NULL), 0);
 	}
-	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_BEGIN, "more", NULL), -ENOSPC);
+	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_BEGIN, "more", NULL), 0);
+	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_BEGIN, "most", NULL), 0);
+	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_BEGIN, "0", NULL), 0);
+	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_END, "never", NULL), -EINVAL);
+	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_END, "more", NULL), 0);
+	assert_int_equal(gpuclock_judge_mark(judge, GPUCLOCK_MARK_END, "more", NULL), -EINVAL);
+
+	gpuclock_judge_finish(judge);
+	assert_int_equal(gpuclock_judge_get_region(judge, 0)->repeats, 2);
+	assert_string_equal(gpuclock_judge_get_region(judge, GPUCLOCK_MAX_REGIONS)->region,
+			    "(other regions)");
+	assert_int_equal(gpuclock_judge_get_region(judge, GPUCLOCK_MAX_REGIONS)->repeats, 2);
+	assert_null(gpuclock_judge_get_region(judge, GPUCLOCK_MAX_REGIONS + 1));
 	gpuclock_judge_free(judge);
 }
 
@@ -148,7 +160,7 @@ int main(void)
 		cmocka_unit_test(a_context_takes_one_host),
 		TEST(bad_options_of_a_change),
 		TEST(bad_options_of_a_run),
-		cmocka_unit_test(a_judge_has_only_so_many_regions),
+		cmocka_unit_test(a_judge_pools_the_names_past_its_limit),
 		cmocka_unit_test(a_judge_rules_once_and_at_the_end),
 	};
 
