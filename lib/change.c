@@ -4,14 +4,24 @@
 
 #include "batch.h"
 #include "client.h"
+#include "diagnose.h"
 
 static int give_order(const struct gpuclock_selection *selection, const struct order *order,
 		      const struct gpuclock_settings *settings,
 		      const struct gpuclock_change_opts *opts, struct gpuclock_error *err)
 {
 	struct client client = { .ctx = selection->ctx, .channel.fd = -1 };
+	bool expires =
+		order->duration_ns && (order->kind == ORDER_SET || order->kind == ORDER_LIMIT);
 	int ret = client_order(&client, order, selection, settings, opts, err);
 
+	/* A keeper that is our child leaves its timer in our PID namespace. The socket's does not.
+	 */
+	if (!ret && expires && client.pid && has_own_pid_namespace())
+		context_warn(
+			selection->ctx,
+			"the timer of --for ends with this container; if that exits first, the "
+			"change will not expire until 'gpuclock restore' or another change");
 	client_close(&client);
 	return ret;
 }

@@ -61,6 +61,37 @@ int check_neighbours(const struct gpuclock_selection *selection, bool require_id
 	return ret;
 }
 
+static void warn_about_stale_claim(const struct gpuclock_device *dev, const struct claim *claim)
+{
+	char text[KNOBS_TEXT_SIZE];
+
+	device_warn(dev,
+		    "process %" PRId64 " left a stale %s (%s), which still applies; "
+		    "'gpuclock restore' undoes it",
+		    claim->pid,
+		    claim->kind == GPUCLOCK_CLAIM_STANDING ? "setting"
+							   : gpuclock_claim_kind_name(claim->kind),
+		    knobs_spell(&claim->knobs, ALL_KNOBS, text));
+}
+
+void warn_about_stale_claims(const struct gpuclock_selection *selection)
+{
+	const struct host *host = &selection->ctx->host;
+	struct journal journal = { 0 };
+
+	journal_load(&journal, host->journal_dir, NULL);
+	for (size_t gpu = 0; gpu < selection->size; gpu++) {
+		const struct gpuclock_device *dev = selection->devices[gpu];
+		const struct journal_entry *entry = journal_find(&journal, dev->pci);
+
+		for (size_t i = 0; entry && i < entry->num_claims; i++) {
+			if (claim_is_stale(&entry->claims[i], host->journal_dir, host_now_ns(host)))
+				warn_about_stale_claim(dev, &entry->claims[i]);
+		}
+	}
+	journal_clear(&journal);
+}
+
 void warn_if_ptl_is_off(const struct gpuclock_selection *selection)
 {
 	for (size_t i = 0; i < selection->size; i++) {

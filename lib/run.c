@@ -179,9 +179,12 @@ static bool asks_for_ptl_off(const struct gpuclock_settings *settings)
 static int prepare_gpus(struct gpuclock_run *run, struct gpuclock_error *err)
 {
 	struct gpuclock_error cause;
+	bool is_dry_run = run->change.flags & GPUCLOCK_CHANGE_DRY_RUN;
 	int ret = pin(run, err);
 
-	if (ret || (run->change.flags & GPUCLOCK_CHANGE_DRY_RUN))
+	if (!ret && (!run->took_lease || is_dry_run))
+		warn_about_stale_claims(&run->selection);
+	if (ret || is_dry_run)
 		return ret;
 
 	if (has_flag(run, GPUCLOCK_RUN_PTL_HOLD_OFF))
