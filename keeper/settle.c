@@ -46,8 +46,8 @@ static int write_and_verify(struct task *task, enum control control, struct gpuc
 		return device_fail(task->dev, err, -EOPNOTSUPP,
 				   "the driver accepted %s but reads back %s; this GPU or its "
 				   "firmware may not offer that",
-				   knobs_format(&task->want, unmet, want),
-				   knobs_format(&task->have, unmet, have));
+				   knobs_spell(&task->want, unmet, want),
+				   knobs_spell(&task->have, unmet, have));
 	return 0;
 }
 
@@ -116,7 +116,7 @@ static void respect_others(struct gpu *gpu, uint32_t controls)
 			device_warn(
 				gpu->dev,
 				"someone else changed its %s (%s); gpuclock will leave it that way",
-				control_noun(control), describe_knobs(found, changed, text));
+				control_noun(control), knobs_spell(found, changed, text));
 	}
 }
 

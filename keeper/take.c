@@ -173,8 +173,7 @@ static void warn_about_what_was_found(const struct keeper *keeper)
 				gpu->dev,
 				"it was already pinned (%s), and will be put back that way; if a "
 				"dead job left that, 'gpuclock reset' clears it",
-				describe_knobs(&gpu->task.have, BIT(KNOB_LEVEL) | CORE_KNOBS,
-					       text));
+				knobs_spell(&gpu->task.have, BIT(KNOB_LEVEL) | CORE_KNOBS, text));
 	}
 	if (changes_ptl)
 		context_warn(keeper->ctx, "each change of PTL pauses the GPU's compute queues");

@@ -122,17 +122,19 @@ static void diagnose_claims(const struct diagnosis *diagnosis)
 	for (size_t i = 0; controls && i < controls->num_claims; i++) {
 		const struct gpuclock_claim *claim = controls->claims[i];
 		const char *kind = gpuclock_claim_kind_name(claim->kind);
+		char text[SPELLING_SIZE];
 
+		spell_settings(claim->settings, 0, text);
 		any_stale |= claim->stale;
 		if (claim->stale)
 			diagnosis_add(diagnosis, GPUCLOCK_SEVERITY_PROBLEM, "stale_claim",
 				      "process %" PRId64
 				      " left a stale %s claim (%s); 'gpuclock restore' undoes it",
-				      claim->pid, kind, claim->settings);
+				      claim->pid, kind, text);
 		else
 			diagnosis_add(diagnosis, GPUCLOCK_SEVERITY_NOTE, "claim",
 				      "process %" PRId64 " made a %s claim that is in force (%s)",
-				      claim->pid, kind, claim->settings);
+				      claim->pid, kind, text);
 	}
 	if (controls && controls->owed && !any_stale)
 		diagnosis_add(diagnosis, GPUCLOCK_SEVERITY_PROBLEM, "owed",

@@ -119,8 +119,8 @@ int expect_check(const struct gpuclock_device *dev, const struct gpuclock_settin
 	compared &= knobs_that_differ(&plan.claim, found);
 	if (compared)
 		return device_fail(dev, err, -ESTALE, "expected %s, but found %s",
-				   knobs_format(&plan.claim, compared, want),
-				   knobs_format(found, compared, have));
+				   knobs_spell(&plan.claim, compared, want),
+				   knobs_spell(found, compared, have));
 	return check_unreadable(dev, &request, &plan.claim, unreadable & ~core,
 				in_run && !is_busy(sample) ? NULL : sample, err);
 }

@@ -46,9 +46,11 @@ const char *explain_attempt(struct attempt *attempt, const struct gpuclock_error
 static void note_outcome(void *data, const struct gpuclock_outcome *outcome)
 {
 	struct attempt *attempt = data;
+	char text[OUTCOME_TEXT_SIZE];
 
 	if (outcome->pin.kind == GPUCLOCK_PIN_NONE)
-		snprintf(attempt->detail, sizeof(attempt->detail), "%s", outcome->settings);
+		snprintf(attempt->detail, sizeof(attempt->detail), "%s",
+			 describe_outcome(outcome, attempt->settings, text));
 	else
 		describe_pin_for_people(&outcome->pin, attempt->detail);
 }
