@@ -85,11 +85,10 @@ def test_a_command_that_cannot_start_leaves_the_record_alone(machine, tmp_path):
     assert old.read_text() == "yesterday" and not new.exists()
 
 
-@pytest.fixture(scope="module")
-def careless(tmp_path_factory):
-    library = tmp_path_factory.mktemp("careless") / "careless.so"
-    source = Path(__file__).with_name("careless-library.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "-o", library, source], check=True)
+@pytest.fixture
+def careless(build_dir):
+    library = build_dir / "tests/faults/careless-library.so"
+    assert library.exists()
     sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer}
 

@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: MIT
+uninstrumented = ['b_sanitize=none', 'b_coverage=false']
+
+shared_module('careless-library', 'careless-library.c',
+  name_prefix: '',
+  dependencies: libc_parts,
+  override_options: uninstrumented,
+)
+
 # The tracer knows one set of registers, and the shim wraps glibc's allocator.
 if host_machine.cpu_family() == 'x86_64' and cc.has_function('__libc_malloc')
-  uninstrumented = ['b_sanitize=none', 'b_coverage=false']
-
   executable('inject', 'inject.c',
     include_directories: includes,
     override_options: uninstrumented,
