@@ -3,6 +3,7 @@
 record_sources = files('json.c', 'summary-json.c', 'summary-run.c')
 
 cli_sources = files(
+  '../lib/spelling.c', # The library keeps its own copy to itself.
   'change.c',
   'child.c',
   'cli.c',
@@ -20,6 +21,7 @@ cli_sources = files(
   'run-files.c',
   'run.c',
   'set.c',
+  'signals.c',
   'status-json.c',
   'status-text.c',
   'status.c',

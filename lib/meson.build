@@ -39,6 +39,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'names.c',
   'parse.c',
   'patience.c',
+  'place.c',
   'preflight.c',
   'protocol.c',
   'queue.c',
@@ -49,6 +50,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'selection.c',
   'service.c',
   'settings.c',
+  'spelling.c',
   'throughput.c',
   'unsupported.c',
 )
