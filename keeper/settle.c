@@ -6,7 +6,7 @@
 
 /* amdgpu gives its firmware about 2 s for each message. */
 #define READ_LIMIT_NS (5 * NS_PER_S)
-#define WRITE_LIMIT_NS (10 * NS_PER_S)
+#define WRITE_LIMIT_NS (8 * NS_PER_S)
 
 static void note_failure(struct task *task, enum control control, const struct gpuclock_error *err)
 {
