@@ -49,6 +49,7 @@ const struct model models[] = {
 	{
 		.key = "mi300x",
 		.name = "AMD Instinct MI300X",
+		.board_name = "AMD Instinct MI300X OAM",
 		.family = FAMILY_MI300,
 		.traits = MEMORY_IDLES,
 		.device_id = 0x74a1,
@@ -72,6 +73,7 @@ const struct model models[] = {
 	{
 		.key = "mi308x",
 		.name = "AMD Instinct MI308X",
+		.board_name = "AMD Instinct MI300X OAM",
 		.family = FAMILY_MI300,
 		.traits = HAS_PTL | REFUSES_DETERMINISM | NO_XCC_RESIDENCY | MEMORY_IDLES,
 		.device_id = 0x74a2,
@@ -95,8 +97,9 @@ const struct model models[] = {
 	{
 		.key = "mi350x",
 		.name = "AMD Instinct MI350X",
+		.board_name = "AMD Instinct MI350 OAM",
 		.family = FAMILY_MI300,
-		.traits = NO_MEMORY_LIMIT | FALLS_SHORT,
+		.traits = NO_MEMORY_LIMIT | FALLS_SHORT | HAS_NODE_POWER,
 		.device_id = 0x75a0,
 		.vf_device_id = 0x75b0,
 		.gc = { 9, 5, 0 },
@@ -116,8 +119,9 @@ const struct model models[] = {
 	{
 		.key = "mi355x",
 		.name = "AMD Instinct MI355X",
+		.board_name = "AMD Instinct MI355 OAM",
 		.family = FAMILY_MI300,
-		.traits = NO_MEMORY_LIMIT | FALLS_SHORT,
+		.traits = NO_MEMORY_LIMIT | FALLS_SHORT | HAS_NODE_POWER,
 		.device_id = 0x75a3,
 		.vf_device_id = 0x75b3,
 		.gc = { 9, 5, 0 },

@@ -34,6 +34,7 @@ enum trait {
 	NO_XCC_RESIDENCY = BIT(3),
 	MEMORY_IDLES = BIT(4), /* The memory clock falls when there is no work. */
 	FALLS_SHORT = BIT(5),  /* Of a determinism cap, by a fifth. */
+	HAS_NODE_POWER = BIT(6),
 };
 
 struct range {
@@ -42,6 +43,7 @@ struct range {
 
 struct model {
 	const char *key, *name;
+	const char *board_name; /* What real boards say instead, where that is known. */
 	enum family family;
 	unsigned int traits;
 	unsigned int device_id, vf_device_id;

@@ -10,6 +10,7 @@
 #define DEFAULT_DRIVER "580.95.05"
 #define MIN_SPEED 0.01
 #define MAX_SPEED 1000
+#define MAX_NODE_POWER_W 100000
 
 static bool parse_seed(const char *text, struct spec *spec)
 {
@@ -25,6 +26,16 @@ static bool parse_speed(const char *text, struct spec *spec)
 {
 	return parse_decimal(text, &spec->speed) && spec->speed >= MIN_SPEED &&
 	       spec->speed <= MAX_SPEED;
+}
+
+static bool parse_node_power(const char *text, struct spec *spec)
+{
+	long watts;
+
+	if (!parse_long(text, 10, &watts) || watts < 0 || watts > MAX_NODE_POWER_W)
+		return false;
+	spec->node_power_w = watts;
+	return true;
 }
 
 static bool parse_driver(const char *text, struct spec *spec)
@@ -60,6 +71,8 @@ static const struct option {
 	{ "ptl", "-1|0|1|2", CHOICE(ptl, -1) },
 	{ "partition", "spx|cpx", CHOICE(partitioned, 0) },
 	{ "vf", "0|1", CHOICE(vf, 0) },
+	{ "names", "model|board|generic", CHOICE(names, NAMES_MODEL) },
+	{ "node-power", "watts from 0 to 100000", .parse = parse_node_power },
 	{ "driver", "an NVIDIA driver version such as " DEFAULT_DRIVER, .parse = parse_driver },
 	{ "mig", "0|1", CHOICE(mig, 0) },
 	{ "persistence", "0|1", CHOICE(persistence, 0) },

@@ -20,6 +20,12 @@ enum physics {
 	PHYSICS_IDEAL,
 };
 
+enum naming {
+	NAMES_MODEL,
+	NAMES_BOARD,
+	NAMES_GENERIC,
+};
+
 enum rounding {
 	ROUND_NEAREST,
 	ROUND_DOWN,
@@ -37,6 +43,8 @@ struct spec {
 	int kernel;
 	int metrics_revision; /* The N of gpu_metrics 1.N on MI300 and later. */
 	int overdrive, ptl, partitioned, vf;
+	int names;
+	int node_power_w; /* 0 for no limit. */
 	/* NVML */
 	char driver[24];
 	int driver_version;

@@ -63,6 +63,16 @@ static int power_show(struct gpu *gpu, int arg, struct page *page)
 	return emit(page, "%ld\n", lround(gpu->state->now.power_w) * MICRO);
 }
 
+static int node_status_show(struct gpu *gpu, int arg, struct page *page)
+{
+	return emit(page, "%s\n", gpu->spec->node_power_w ? "enabled" : "disabled");
+}
+
+static int node_limit_show(struct gpu *gpu, int arg, struct page *page)
+{
+	return emit(page, "%d\n", gpu->spec->node_power_w);
+}
+
 static int frequency_show(struct gpu *gpu, int clock, struct page *page)
 {
 	return emit(page, "%lld\n", llround(gpu->state->now.clock_mhz[clock]) * MICRO);
@@ -123,6 +133,16 @@ static bool has_fan_curve(const struct gpu *gpu)
 	return is_radeon(gpu->model) && gpu->model->family != FAMILY_RDNA2 && has_overdrive(gpu);
 }
 
+/* Only one GPU of a node has these files: here the last, so that nothing can count on GPU 0. */
+static bool has_node_power(const struct gpu *gpu)
+{
+	for (int i = gpu->index + 1; i < gpu->spec->gpu_count; i++) {
+		if (models[gpu->spec->model[i]].traits & HAS_NODE_POWER)
+			return false;
+	}
+	return (gpu->model->traits & HAS_NODE_POWER) && !on_old_kernel(gpu) && !amd_is_vf(gpu);
+}
+
 const struct attr amd_attrs[] = {
 	{ "power_dpm_force_performance_level", level_show, level_store, 0, ATTR_WAKES, NULL },
 	{ "pp_od_clk_voltage", overdrive_show, overdrive_store, 0, ATTR_WAKES, has_overdrive },
@@ -143,6 +163,8 @@ const struct attr amd_attrs[] = {
 	{ "ptl/ptl_enable", ptl_enable_show, ptl_enable_store, 0, ATTR_WAKES, has_ptl },
 	{ "ptl/ptl_format", ptl_format_show, ptl_format_store, 0, ATTR_WAKES, has_ptl },
 	{ "ptl/ptl_supported_formats", ptl_supported_show, NULL, 0, 0, has_ptl },
+	{ "board/npm_status", node_status_show, NULL, 0, SENSOR, has_node_power },
+	{ "board/cur_node_power_limit", node_limit_show, NULL, 0, SENSOR, has_node_power },
 	{ "hwmon/power1_cap", power_cap_show, power_cap_store, CAP_NOW, ATTR_WAKES, is_discrete },
 	{ "hwmon/power1_cap_min", power_cap_show, NULL, CAP_MIN, ATTR_WAKES, is_discrete },
 	{ "hwmon/power1_cap_max", power_cap_show, NULL, CAP_MAX, ATTR_WAKES, is_discrete },
@@ -208,6 +230,15 @@ static void add_ip_block(struct entry *device, const char *name, int hardware_id
 	tree_text(block, "0/revision", "%d\n", version[2]);
 }
 
+static const char *product_name(const struct gpu *gpu)
+{
+	if (gpu->spec->names == NAMES_GENERIC)
+		return "AMD Radeon Graphics";
+	if (gpu->spec->names == NAMES_BOARD && gpu->model->board_name)
+		return gpu->model->board_name;
+	return gpu->model->name;
+}
+
 static void add_identity(const struct gpu *gpu)
 {
 	const struct model *model = gpu->model;
@@ -219,7 +250,7 @@ static void add_identity(const struct gpu *gpu)
 		tree_text(dir, "unique_id", "%016" PRIx64 "\n", gpu->serial);
 	/* It comes from an EEPROM that only server boards have. */
 	if (is_instinct(model))
-		tree_text(dir, "product_name", "%s\n", model->name);
+		tree_text(dir, "product_name", "%s\n", product_name(gpu));
 	if (is_mi300(gpu)) {
 		tree_text(dir, "current_compute_partition", "%s\n",
 			  gpu->spec->partitioned ? "CPX" : "SPX");

@@ -12,6 +12,15 @@ struct range amd_free_mhz(const struct gpu *gpu, enum clock clock)
 	return range;
 }
 
+static int level_at_or_above_mhz(const struct model *model, enum clock clock, int mhz)
+{
+	const int *level = model->levels_mhz[clock];
+
+	while (level[0] < mhz && level[1])
+		level++;
+	return *level;
+}
+
 struct range amd_enforced_mhz(const struct gpu *gpu, enum clock clock)
 {
 	const struct amd_state *amd = &gpu->state->amd;
@@ -20,6 +29,9 @@ struct range amd_enforced_mhz(const struct gpu *gpu, enum clock clock)
 
 	if (clock == CORE && amd->determinism_mhz)
 		range.max = MIN(range.max, amd->determinism_mhz);
+	/* A cap between two levels lets the clock reach the upper one. */
+	if (clock != CORE && is_instinct(gpu->model))
+		range.max = level_at_or_above_mhz(gpu->model, clock, range.max);
 	if (clock == CORE && is_radeon(gpu->model)) {
 		range.min = MAX(range.min, od->core_mhz.min);
 		range.max = MIN(range.max, od->core_mhz.max + od->core_offset_mhz);
