@@ -84,10 +84,6 @@ static int plan_watts(const struct keeper *keeper, struct plan *plan)
 		if (ret)
 			return ret;
 	}
-	if (!total_mw(keeper, 0))
-		return device_fail(
-			plan->dev, plan->err, -EOPNOTSUPP,
-			"the power cap of its module's first die covers it; select that");
 	if (total_mw(keeper, 0) > budget_mw)
 		return fail(plan->err, -ERANGE,
 			    "a budget of %g W is impossible: the lowest for these GPUs is %" PRId64

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "batch.h"
+#include "departures.h"
 #include "keeper.h"
 
 /* An idle MI300X has been recorded at a quarter of its default cap. */
@@ -74,6 +75,28 @@ static void find_beneath(const struct keeper *keeper, const struct gpu *gpu, str
 	fold_over_hardware(gpu, &lower, beneath);
 }
 
+/* The second die of an MI250 follows the first in PCI order, and has no power cap of its own. */
+static int check_second_die(const struct keeper *keeper, const struct gpu *gpu,
+			    struct gpuclock_error *err)
+{
+	if (!gpu->dev->shares_power_cap || (gpu > keeper->gpus && gpu[-1].selected))
+		return 0;
+	return device_fail(gpu->dev, err, -EOPNOTSUPP,
+			   "the power cap of its module's first die covers it; select that");
+}
+
+/* A ceiling has no settings, so of its request only the budget shows. */
+static int read_request(const struct keeper *keeper, const struct gpu *gpu, struct request *request,
+			struct gpuclock_error *err)
+{
+	if (keeper->order.kind != ORDER_LIMIT)
+		return request_from_settings(request, keeper->settings, gpu->dev, err);
+
+	request_init(request);
+	request->power_cap.kind = keeper->order.budget_mw ? AMOUNT_SHARE : AMOUNT_NONE;
+	return 0;
+}
+
 static int plan_gpu(const struct keeper *keeper, struct gpu *gpu, bool second_try,
 		    struct knobs *claim, struct gpuclock_error *err)
 {
@@ -90,12 +113,16 @@ static int plan_gpu(const struct keeper *keeper, struct gpu *gpu, bool second_tr
 	plan.avoid_determinism = second_try || ceiling_on(gpu->entry, KNOB_CORE_MAX_MHZ) > 0 ||
 				 (kind == GPUCLOCK_CLAIM_STANDING && innermost_lease(gpu->entry));
 
+	ret = read_request(keeper, gpu, &request, err);
+	if (!ret && request.power_cap.kind)
+		ret = check_second_die(keeper, gpu, err);
+	if (ret)
+		return ret;
+
 	if (kind == GPUCLOCK_CLAIM_CEILING) {
 		ret = plan_ceiling(keeper, &plan);
 	} else {
-		ret = request_from_settings(&request, keeper->settings, gpu->dev, err);
-		if (!ret)
-			ret = plan_request(&plan, &request);
+		ret = plan_request(&plan, &request);
 		if (!ret)
 			ret = policy_check_claim(keeper, gpu, &plan.claim, err);
 	}
@@ -179,6 +206,41 @@ static void warn_about_what_was_found(const struct keeper *keeper)
 	if (changes_ptl)
 		context_warn(keeper->ctx, "each change of PTL pauses the GPU's compute queues");
 	warn_if_journal_is_private(keeper);
+}
+
+/* One line for all the GPUs of which the same is true. */
+static int warn_about_departures(const struct keeper *keeper, struct gpuclock_error *err)
+{
+	char(*texts)[DEPARTURES_TEXT_SIZE] = calloc(keeper->num_gpus, sizeof(*texts));
+
+	if (!texts)
+		return fail_no_memory(err);
+
+	for_each_selected_gpu(keeper, gpu) {
+		struct request request;
+
+		if (!read_request(keeper, gpu, &request, NULL))
+			describe_departures(gpu->dev, &request, &our_claim(keeper, gpu)->knobs,
+					    texts[gpu - keeper->gpus]);
+	}
+
+	for (size_t i = 0; i < keeper->num_gpus; i++) {
+		size_t others = 0;
+
+		for (size_t j = i + 1; texts[i][0] && j < keeper->num_gpus; j++) {
+			if (streq(texts[i], texts[j])) {
+				texts[j][0] = '\0';
+				others++;
+			}
+		}
+		if (others)
+			device_warn(keeper->gpus[i].dev, "%s; likewise on %zu more", texts[i],
+				    others);
+		else if (texts[i][0])
+			device_warn(keeper->gpus[i].dev, "%s", texts[i]);
+	}
+	free(texts);
+	return 0;
 }
 
 /* Whether firmware takes determinism is known only by asking it. */
@@ -330,6 +392,8 @@ int take_claims(struct keeper *keeper, struct gpuclock_error *err)
 		ret = read_beneath(keeper, err);
 	if (!ret)
 		ret = add_claims(keeper, err);
+	if (!ret)
+		ret = warn_about_departures(keeper, err);
 	if (!ret) {
 		warn_about_what_was_found(keeper);
 		ret = apply(keeper, err);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "device.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +18,8 @@ struct gpuclock_device *context_add_device(struct gpuclock_context *ctx,
 	dev->ctx = ctx;
 	dev->backend = backend;
 	dev->address = *address;
+	dev->pci_revision = GPUCLOCK_UNKNOWN;
+	dev->fabric_min_mhz = dev->fabric_max_mhz = GPUCLOCK_UNKNOWN;
 	snprintf(dev->pci, sizeof(dev->pci), "%04x:%02x:%02x.%x", address->domain, address->bus,
 		 address->device, address->function);
 	dev->info = (struct gpuclock_info){
@@ -72,34 +73,6 @@ int device_node_path(const struct gpuclock_device *dev, char path[PATH_MAX])
 
 	snprintf(path, PATH_MAX, "%s/dev/%s", dev->ctx->host.root, name);
 	return 0;
-}
-
-static const char *skip_punctuation(const char *text)
-{
-	while (*text && !isalnum((unsigned char)*text))
-		text++;
-	return text;
-}
-
-static bool words_begin_with(const char *words, const char *model)
-{
-	for (model = skip_punctuation(model); *model; model = skip_punctuation(model + 1)) {
-		words = skip_punctuation(words);
-		if (tolower((unsigned char)*words) != tolower((unsigned char)*model))
-			return false;
-		words++;
-	}
-	return !isalnum((unsigned char)*words);
-}
-
-bool device_is_model(const struct gpuclock_device *dev, const char *model)
-{
-	for (const char *at = dev->name; *at; at++) {
-		if ((at == dev->name || !isalnum((unsigned char)at[-1])) &&
-		    words_begin_with(at, model))
-			return true;
-	}
-	return false;
 }
 
 const struct gpuclock_info *gpuclock_device_get_info(const struct gpuclock_device *dev)

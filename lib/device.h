@@ -9,6 +9,7 @@
 
 #define MAX_GPUS 256
 #define PCI_TEXT_SIZE 20
+#define GPU_NAME_SIZE 96
 
 #define PCI_VENDOR_AMD 0x1002
 #define PCI_VENDOR_NVIDIA 0x10de
@@ -17,6 +18,7 @@ struct capture;
 struct control_ops;
 struct diagnosis;
 struct gpuclock_details;
+struct model;
 
 struct backend {
 	/*
@@ -74,7 +76,11 @@ struct gpuclock_device {
 	const struct backend *backend; /* NULL for a GPU that is unsupported. */
 	void *priv;
 	struct pci_address address;
+	int64_t pci_revision;
+	const struct model *model;	    /* NULL for one that we do not know. */
+	char overruled_name[GPU_NAME_SIZE]; /* What it calls itself, if that is not its name. */
 	struct gpuclock_info info;
+	int64_t fabric_min_mhz, fabric_max_mhz;
 	/* What settings call it. In a keeper, that is its client's index: containers renumber GPUs.
 	 */
 	int64_t index_in_settings;
@@ -83,7 +89,7 @@ struct gpuclock_device {
 	/* What the strings in info point to. */
 	char pci[PCI_TEXT_SIZE];
 	char uuid[96];
-	char name[96];
+	char name[GPU_NAME_SIZE];
 	char driver[32];
 	char driver_version[80];
 	char unsupported[200];
@@ -135,9 +141,6 @@ struct gpuclock_device *context_find_key(const struct gpuclock_context *ctx, con
 
 /* Where that file is, under this host's root. -ENOENT if unknown. */
 int device_node_path(const struct gpuclock_device *dev, char path[PATH_MAX]);
-
-/* Does a word such as "h100" or "rx7900xtx" stand, as whole words, in the GPU's name? */
-bool device_is_model(const struct gpuclock_device *dev, const char *model);
 
 /* Copy a caller's size-first structure over one that holds the defaults. NULL changes nothing. */
 int copy_opts(void *ours, size_t our_size, const void *theirs, struct gpuclock_error *err);

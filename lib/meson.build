@@ -10,6 +10,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'client.c',
   'context.c',
   'control.c',
+  'departures.c',
   'details.c',
   'device.c',
   'diagnose-access.c',
@@ -35,6 +36,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'lease.c',
   'line.c',
   'mark.c',
+  'models.c',
   'monitor.c',
   'names.c',
   'parse.c',
@@ -48,7 +50,6 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'selection.c',
   'service.c',
   'settings.c',
-  'throughput.c',
   'unsupported.c',
 )
 lib_symbol_map = files('libgpuclock.map')

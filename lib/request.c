@@ -5,14 +5,15 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <strings.h>
 
 #include "device.h"
 #include "knobs.h"
+#include "models.h"
 #include "names.h"
 #include "parse.h"
 
 #define MILLION 1000000
+#define STRANGERS_TEXT_SIZE 160
 /* Catches "1.9" for 1.9GHz where the range is unknown. A Radeon's memory idles at 96 MHz. */
 #define SLOWEST_CLOCK_MHZ 90
 
@@ -23,6 +24,7 @@ struct parser {
 	const struct gpuclock_device *dev;
 	struct gpuclock_error *err;
 	const struct gpuclock_context *ctx; /* If set, each GPU that is named must be in it. */
+	char *strangers;		    /* With ctx: a list of the words that fit nothing. */
 };
 
 typedef int parse_number_fn(const char *text, int64_t *value, struct gpuclock_error *err);
@@ -75,22 +77,24 @@ static bool names_this_gpu(const struct gpuclock_device *dev, const char *key)
 	return parse_integer(key, &index) && index == dev->index_in_settings;
 }
 
-/* The GPU itself fits best, then the longest model name; then family, brand, vendor, and an entry
- * without a name. */
+/* An entry without a name fits any GPU, but less well than any name that does. */
+static int rank_of(enum word_fit fit)
+{
+	return fit == FIT_NONE ? 0 : 1 + (int)fit;
+}
+
+/* The GPU itself fits best, then the longest model name. */
 static int rate_fit(const struct gpuclock_device *dev, const char *model)
 {
+	enum word_fit fit;
+
 	if (!dev || !model)
 		return 1;
 	if (names_this_gpu(dev, model))
 		return INT_MAX;
-	if (!strcasecmp(model, gpuclock_vendor_name(dev->info.vendor)))
-		return 2;
-	if (dev->info.family && !strcasecmp(model, dev->info.family))
-		return 4;
-	if (!device_is_model(dev, model))
-		return 0;
-	/* A word without a number, such as "instinct", is a brand. */
-	return strpbrk(model, "0123456789") ? 4 + (int)strlen(model) : 3;
+
+	fit = model_word_fit(dev, model);
+	return rank_of(fit) + (fit == FIT_MODEL ? (int)strlen(model) : 0);
 }
 
 static bool fits_any_gpu(const struct gpuclock_context *ctx, const char *key)
@@ -100,6 +104,26 @@ static bool fits_any_gpu(const struct gpuclock_context *ctx, const char *key)
 			return true;
 	}
 	return false;
+}
+
+/* One line serves a fleet, so a model that is not here is no slip if we know of it. */
+static int check_key(const struct parser *parser, const char *key, const char *text)
+{
+	char quoted[STRANGERS_TEXT_SIZE];
+	size_t used;
+
+	if (fits_any_gpu(parser->ctx, key))
+		return 0;
+	if (names_one_gpu(key))
+		return fail(parser->err, -ENODEV,
+			    "there is no GPU %s for '%s'; 'gpuclock list' shows them", key, text);
+
+	used = strlen(parser->strangers);
+	snprintf(quoted, sizeof(quoted), "'%s'", key);
+	if (!model_word_is_known(key) && !strcasestr(parser->strangers, quoted))
+		snprintf(parser->strangers + used, STRANGERS_TEXT_SIZE - used, "%s%s",
+			 used ? ", " : "", quoted);
+	return 0;
 }
 
 /* "1900", or "0=1850,h100=1410,mi300x=1900,80%". */
@@ -121,11 +145,9 @@ static int parse_by_model(const struct parser *parser, const char *text,
 
 		if (model && !model[0])
 			return fail(parser->err, -EINVAL, "'%s' lacks a model before '='", text);
-		if (model && parser->ctx && names_one_gpu(model) &&
-		    !fits_any_gpu(parser->ctx, model))
-			return fail(parser->err, -ENODEV,
-				    "there is no GPU %s for '%s'; 'gpuclock list' shows them",
-				    model, text);
+		ret = model && parser->ctx ? check_key(parser, model, text) : 0;
+		if (ret)
+			return ret;
 		if (!model && defaults++)
 			return fail(parser->err, -EINVAL,
 				    "'%s' has two values without a model; decimals take a point",
@@ -144,6 +166,8 @@ static int parse_by_model(const struct parser *parser, const char *text,
 		return device_fail(parser->dev, parser->err, -EOPNOTSUPP,
 				   "'%s' has no value for the %s; add one, or a default", text,
 				   parser->dev->name);
+
+	parser->request->by_wrong_model |= best_fit == rank_of(FIT_WRONG_MODEL);
 	return 0;
 }
 
@@ -310,7 +334,7 @@ static bool has_control_character(const char *text)
 int request_add(struct request *request, const char *name, const char *value,
 		const struct gpuclock_device *dev, struct gpuclock_error *err)
 {
-	const struct parser parser = { request, dev, err, NULL };
+	const struct parser parser = { .request = request, .dev = dev, .err = err };
 	int row = find_row(name);
 
 	/* The keeper would get a space in its place, and might read another value. */
@@ -329,13 +353,19 @@ int request_check_gpus(const struct gpuclock_settings *settings, const struct gp
 		       struct gpuclock_error *err)
 {
 	struct request request;
-	const struct parser parser = { &request, NULL, err, ctx };
+	char strangers[STRANGERS_TEXT_SIZE] = "";
+	const struct parser parser = { &request, NULL, err, ctx, strangers };
 	const char *name, *value;
 	int ret = 0;
 
 	request_init(&request);
 	for (size_t i = 0; !ret && gpuclock_settings_get(settings, i, &name, &value); i++)
 		ret = rows[find_row(name)].parse(&parser, value);
+	if (!ret && strangers[0])
+		context_warn(
+			ctx,
+			"no GPU here and no known model fits %s; 'gpuclock list' shows the names",
+			strangers);
 	return ret;
 }
 
@@ -401,6 +431,11 @@ int request_from_settings(struct request *request, const struct gpuclock_setting
 	return reconcile(request, err);
 }
 
+int64_t share_of_mhz(struct amount share, int64_t max_mhz)
+{
+	return max_mhz > 0 ? (max_mhz * share.value + MILLION / 2) / MILLION : max_mhz;
+}
+
 int resolve_clock(const struct gpuclock_device *dev, const char *what, struct amount amount,
 		  int64_t min_mhz, int64_t max_mhz, int64_t *mhz, struct gpuclock_error *err)
 {
@@ -414,7 +449,7 @@ int resolve_clock(const struct gpuclock_device *dev, const char *what, struct am
 		*mhz = amount.value;
 		break;
 	case AMOUNT_SHARE:
-		*mhz = max_mhz > 0 ? (max_mhz * amount.value + MILLION / 2) / MILLION : max_mhz;
+		*mhz = share_of_mhz(amount, max_mhz);
 		break;
 	case AMOUNT_MIN:
 		*mhz = min_mhz;

@@ -41,13 +41,17 @@ struct request {
 	enum gpuclock_level level;
 	int ptl_enabled; /* These are unknown where they were not asked for. */
 	int ptl_formats[2];
+	bool by_wrong_model; /* A value was taken for a model that only the board claims to be. */
 };
 
 /* A NULL dev only checks the settings. */
 int request_from_settings(struct request *request, const struct gpuclock_settings *settings,
 			  const struct gpuclock_device *dev, struct gpuclock_error *err);
 
-/* A value for a GPU that is not there is a slip, which a default would hide. */
+/*
+ * A value for a GPU that is not there is a slip, which a default would hide: an error
+ * for an index or an address, and a warning for a word that names no known model.
+ */
 int request_check_gpus(const struct gpuclock_settings *settings, const struct gpuclock_context *ctx,
 		       struct gpuclock_error *err);
 
@@ -60,6 +64,9 @@ static inline bool limits_given(const struct limits *limits)
 {
 	return limits->min.kind || limits->max.kind;
 }
+
+/* Unknown if the maximum is. */
+int64_t share_of_mhz(struct amount share, int64_t max_mhz);
 
 /*
  * Turn a clock into a knob's value: a number in range, or KNOB_DEFAULT. Either

@@ -46,6 +46,8 @@ static const char *const waking_files[] = {
 	"pp_dpm_dclk",
 	"pp_dpm_dclk1",
 	"pp_dpm_pcie",
+	"board/npm_status",
+	"board/cur_node_power_limit",
 	"gpu_od/fan_ctrl/fan_curve",
 	"ptl/ptl_enable",
 	"ptl/ptl_format",

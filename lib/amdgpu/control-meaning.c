@@ -27,7 +27,7 @@ void amdgpu_normalise(const struct gpuclock_device *dev, struct knobs *want)
 		resolve_default(want, KNOB_CORE_MIN_MHZ, dev->info.core_min_mhz);
 		resolve_default(want, KNOB_CORE_MAX_MHZ, dev->info.core_max_mhz);
 		resolve_default(want, KNOB_MEM_MAX_MHZ, dev->info.mem_max_mhz);
-		resolve_default(want, KNOB_FABRIC_MAX_MHZ, amdgpu_of(dev)->fabric_max_mhz);
+		resolve_default(want, KNOB_FABRIC_MAX_MHZ, dev->fabric_max_mhz);
 
 		if (level != GPUCLOCK_LEVEL_MANUAL)
 			knobs_fill(want, BIT(KNOB_CORE_MIN_MHZ) | MEM_KNOBS, KNOB_UNSET);

@@ -67,13 +67,41 @@ static int fail_no_limit(const struct plan *plan, const char *noun)
 	return -EOPNOTSUPP;
 }
 
+/* The row of the highest level that is not above mhz, or -1. */
+static int row_at_or_below(const struct clock_table *table, int64_t mhz)
+{
+	int best = -1;
+
+	for (size_t row = 0; row < table->num_rows; row++) {
+		if (table->row_mhz[row] <= mhz &&
+		    (best < 0 || table->row_mhz[row] >= table->row_mhz[best]))
+			best = (int)row;
+	}
+	return best;
+}
+
+/* An Instinct takes a cap between two levels and reads it back, but runs at the level above. */
+static void round_down_to_level(const struct gpuclock_device *dev, enum clock clock, int64_t *mhz)
+{
+	struct clock_table table;
+	int row;
+
+	if (clock == CLOCK_SCLK || amdgpu_limit_style(dev) != STYLE_INSTINCT)
+		return;
+
+	amdgpu_read_clock_table(dev, clock, &table);
+	row = row_at_or_below(&table, *mhz);
+	if (row >= 0)
+		*mhz = table.row_mhz[row];
+}
+
 static struct mhz_range allowed_range(const struct gpuclock_device *dev, enum clock clock)
 {
-	struct mhz_range range = { GPUCLOCK_UNKNOWN, amdgpu_of(dev)->fabric_max_mhz }, allowed;
+	struct mhz_range allowed;
 	struct overdrive od;
 
 	if (clock == CLOCK_FCLK)
-		return range;
+		return (struct mhz_range){ dev->fabric_min_mhz, dev->fabric_max_mhz };
 
 	amdgpu_read_overdrive(dev, &od);
 	allowed = clock == CLOCK_SCLK ? od.core_allowed : od.mem_allowed;
@@ -106,6 +134,8 @@ static int claim_limit(struct plan *plan, enum clock clock, enum knob knob, stru
 			    plan->err);
 	if (!ret && *mhz == KNOB_DEFAULT)
 		*mhz = unlimited(plan);
+	else if (!ret)
+		round_down_to_level(plan->dev, clock, mhz);
 	return ret;
 }
 
@@ -113,7 +143,7 @@ static int claim_limit(struct plan *plan, enum clock clock, enum knob knob, stru
 static int find_core_row(struct plan *plan, struct amount amount, int64_t *mhz)
 {
 	struct clock_table table;
-	int ret, row = 0;
+	int ret, row;
 
 	if (amdgpu_read_clock_table(plan->dev, CLOCK_SCLK, &table) || table.num_rows <= 3)
 		return fail_no_limit(plan, "core clock");
@@ -123,8 +153,7 @@ static int find_core_row(struct plan *plan, struct amount amount, int64_t *mhz)
 	if (ret)
 		return ret;
 
-	while ((size_t)row + 1 < table.num_rows && table.row_mhz[row + 1] <= *mhz)
-		row++;
+	row = MAX(row_at_or_below(&table, *mhz), 0);
 	*mhz = table.row_mhz[row];
 	return row;
 }
@@ -153,7 +182,7 @@ static uint32_t knobs_needing_manual(const struct plan *plan)
 	unrestricted.value[KNOB_CORE_MIN_MHZ] = MAX(info->core_min_mhz, 0);
 	unrestricted.value[KNOB_CORE_MAX_MHZ] = MAX(info->core_max_mhz, 0);
 	unrestricted.value[KNOB_MEM_MAX_MHZ] = info->mem_max_mhz;
-	unrestricted.value[KNOB_FABRIC_MAX_MHZ] = amdgpu_of(plan->dev)->fabric_max_mhz;
+	unrestricted.value[KNOB_FABRIC_MAX_MHZ] = plan->dev->fabric_max_mhz;
 
 	limits = amdgpu_limit_style(plan->dev) == STYLE_RADEON
 			 ? 0
@@ -244,6 +273,7 @@ static int plan_memory_row(struct plan *plan)
 {
 	struct clock_table table;
 	int64_t mhz = 0;
+	int row;
 
 	amdgpu_read_clock_table(plan->dev, CLOCK_MCLK, &table);
 	if (!table.num_rows)
@@ -268,18 +298,17 @@ static int plan_memory_row(struct plan *plan)
 	if (refuse_untrue_mask(plan, CLOCK_MCLK))
 		return -EOPNOTSUPP;
 
-	for (size_t row = 0; row < table.num_rows; row++) {
-		/* The table and the overdrive file round the same clock differently. */
-		if (mhz >= table.row_mhz[row] - 1 && mhz <= table.row_mhz[row] + 1) {
-			plan->claim.value[KNOB_MCLK_MASK] = BIT(row);
-			return claim_manual(plan, "--memory");
-		}
+	/* The table and the overdrive file round the same clock differently. */
+	row = row_at_or_below(&table, mhz + 1);
+	if (row >= 0 && mhz <= table.max_mhz + 1) {
+		plan->claim.value[KNOB_MCLK_MASK] = BIT(row);
+		return claim_manual(plan, "--memory");
 	}
 
 	device_fail(plan->dev, plan->err, -ERANGE,
 		    "cannot set the memory clock to %" PRId64 " MHz: it offers", mhz);
-	for (size_t row = 0; row < table.num_rows; row++)
-		error_append(plan->err, "%s %" PRId64, row ? "," : "", table.row_mhz[row]);
+	for (size_t i = 0; i < table.num_rows; i++)
+		error_append(plan->err, "%s %" PRId64, i ? "," : "", table.row_mhz[i]);
 	error_append(plan->err, " MHz");
 	return -ERANGE;
 }
@@ -409,18 +438,25 @@ static int refuse_untried_level(const struct plan *plan)
 			   gpuclock_level_name(level));
 }
 
-/* The driver drops the messages to firmware, and the level reads back all the same. */
+/* These read back as written, though no message reaches firmware. */
 static int refuse_dropped_level(const struct plan *plan)
 {
 	enum amdgpu_family family = amdgpu_of(plan->dev)->family;
+	enum gpuclock_level level = plan->request->level;
 
-	if (!plan->dev->info.virtual_function || !is_fixed_level(plan->request->level) ||
-	    (family != AMDGPU_FAMILY_MI100 && family != AMDGPU_FAMILY_MI200))
-		return 0;
-	return device_fail(plan->dev, plan->err, -EOPNOTSUPP,
-			   "this virtual function accepts the performance level %s but does not "
-			   "apply it; pin it on the host",
-			   gpuclock_level_name(plan->request->level));
+	if (plan->dev->info.virtual_function && is_fixed_level(level) &&
+	    (family == AMDGPU_FAMILY_MI100 || family == AMDGPU_FAMILY_MI200))
+		return device_fail(
+			plan->dev, plan->err, -EOPNOTSUPP,
+			"this virtual function accepts the performance level %s but does "
+			"not apply it; pin it on the host",
+			gpuclock_level_name(level));
+	if (family == AMDGPU_FAMILY_MI200 && level == GPUCLOCK_LEVEL_STABLE_MIN_MCLK)
+		return device_fail(
+			plan->dev, plan->err, -EOPNOTSUPP,
+			"its driver accepts the performance level %s but changes no clock",
+			gpuclock_level_name(level));
+	return 0;
 }
 
 static bool asks_for_clocks(const struct request *request)

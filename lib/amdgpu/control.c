@@ -364,6 +364,7 @@ const struct control_ops amdgpu_control = {
 	.describe_pin = amdgpu_describe_pin,
 	.describe_memory_pin = amdgpu_describe_memory_pin,
 	.describe_ptl = amdgpu_describe_ptl,
+	.describe_power = amdgpu_describe_power,
 	.hold_ptl_off = amdgpu_hold_ptl_off,
 	.end_ptl_hold = amdgpu_end_ptl_hold,
 };

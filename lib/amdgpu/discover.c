@@ -120,7 +120,6 @@ static int add_card(struct gpuclock_context *ctx, const char *dir)
 	}
 	dev->priv = gpu;
 	snprintf(gpu->dir, sizeof(gpu->dir), "%s", dir);
-	gpu->fabric_max_mhz = GPUCLOCK_UNKNOWN;
 	gpu->kfd_core_max_mhz = GPUCLOCK_UNKNOWN;
 	amdgpu_find_hwmon(host, dir, gpu->hwmon_dir);
 
@@ -198,6 +197,7 @@ static void probe(struct gpuclock_device *dev)
 	if (amdgpu_read_state(dev) == GPUCLOCK_STATE_ACTIVE) {
 		dev->info.partitioned |= is_partitioned(dev);
 		amdgpu_probe_ranges(dev);
+		amdgpu_read_node_power_cap(dev);
 	}
 
 	/* A hidden node may be one of this GPU's partitions. */

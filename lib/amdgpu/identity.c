@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "amdgpu.h"
+#include "models.h"
 
 #define IP(major, minor, revision) ((major) << 16 | (minor) << 8 | (revision))
-#define ANY_REVISION GPUCLOCK_UNKNOWN
 #define INSTINCT_TRAITS (GPUCLOCK_TRAIT_RUNS_AT_MAX | GPUCLOCK_TRAIT_EXACT_COUNTERS)
 
 /* Versions and ids of APUs, Radeons and Instincts interleave, so no range would do. */
@@ -19,7 +19,7 @@ static const struct family {
 	uint32_t traits;
 	int32_t mp1_versions[20]; /* Of the power management unit, by which the driver goes. */
 	int32_t gc_versions[4];	  /* Of the graphics core, for where that does not tell. */
-	uint16_t device_ids[48];
+	uint16_t device_ids[48];  /* For ids that alone tell no model. */
 } families[] = {
 	[AMDGPU_FAMILY_UNKNOWN] = { .label = "GPU" },
 	[AMDGPU_FAMILY_MI100] = {
@@ -28,7 +28,6 @@ static const struct family {
 		.traits = INSTINCT_TRAITS,
 		/* Its MP1 is Vega 20's too. */
 		.gc_versions = { IP(9, 4, 1) },
-		.device_ids = { 0x7388, 0x738c, 0x738e, 0x7390 },
 	},
 	[AMDGPU_FAMILY_MI200] = {
 		.name = "mi200",
@@ -36,7 +35,7 @@ static const struct family {
 		.traits = INSTINCT_TRAITS,
 		.mp1_versions = { IP(13, 0, 2) },
 		.gc_versions = { IP(9, 4, 2) },
-		.device_ids = { 0x7408, 0x740c, 0x740f, 0x7410 },
+		.device_ids = { 0x7410 },
 	},
 	[AMDGPU_FAMILY_MI300] = {
 		.name = "mi300",
@@ -44,8 +43,6 @@ static const struct family {
 		.traits = INSTINCT_TRAITS,
 		.mp1_versions = { IP(13, 0, 6), IP(13, 0, 14) },
 		.gc_versions = { IP(9, 4, 3), IP(9, 4, 4) },
-		.device_ids = { 0x74a0, 0x74a1, 0x74a2, 0x74a5, 0x74a8, 0x74a9, 0x74b5, 0x74b6,
-				0x74b9, 0x74bc, 0x74bd },
 	},
 	[AMDGPU_FAMILY_MI350] = {
 		.name = "mi350",
@@ -53,7 +50,6 @@ static const struct family {
 		.traits = INSTINCT_TRAITS | GPUCLOCK_TRAIT_FALLS_SHORT,
 		.mp1_versions = { IP(13, 0, 12) },
 		.gc_versions = { IP(9, 5, 0) },
-		.device_ids = { 0x75a0, 0x75a3, 0x75a8, 0x75b0, 0x75b3, 0x75b8 },
 	},
 	[AMDGPU_FAMILY_INSTINCT_NEXT] = {
 		.label = "Instinct",
@@ -111,68 +107,6 @@ static const struct family {
 	},
 };
 
-/* Radeons share an id among models, which only the revision tells apart. */
-static const struct model {
-	uint16_t device_id;
-	int16_t revision;
-	const char *name;
-} models[] = {
-	{ 0x738c, ANY_REVISION, "Instinct MI100" },
-	{ 0x738e, ANY_REVISION, "Instinct MI100" },
-	{ 0x7408, ANY_REVISION, "Instinct MI250X" },
-	{ 0x740c, ANY_REVISION, "Instinct MI250X/MI250" },
-	{ 0x740f, ANY_REVISION, "Instinct MI210" },
-	{ 0x74a0, ANY_REVISION, "Instinct MI300A" },
-	{ 0x74a1, ANY_REVISION, "Instinct MI300X" },
-	{ 0x74a9, ANY_REVISION, "Instinct MI300X" },
-	{ 0x74b5, ANY_REVISION, "Instinct MI300X" },
-	{ 0x74bd, ANY_REVISION, "Instinct MI300X" },
-	{ 0x74a2, ANY_REVISION, "Instinct MI308X" },
-	{ 0x74a8, ANY_REVISION, "Instinct MI308X" },
-	{ 0x74b6, ANY_REVISION, "Instinct MI308X" },
-	{ 0x74bc, ANY_REVISION, "Instinct MI308X" },
-	{ 0x74a5, ANY_REVISION, "Instinct MI325X" },
-	{ 0x74b9, ANY_REVISION, "Instinct MI325X" },
-	{ 0x75a0, ANY_REVISION, "Instinct MI350X" },
-	{ 0x75b0, ANY_REVISION, "Instinct MI350X" },
-	{ 0x75a3, ANY_REVISION, "Instinct MI355X" },
-	{ 0x75b3, ANY_REVISION, "Instinct MI355X" },
-	{ 0x75a8, ANY_REVISION, "Instinct MI350P" },
-	{ 0x75b8, ANY_REVISION, "Instinct MI350P" },
-	{ 0x731f, 0xc1, "Radeon RX 5700 XT" },
-	{ 0x731f, 0xc4, "Radeon RX 5700" },
-	{ 0x73a1, ANY_REVISION, "Radeon PRO V620" },
-	{ 0x73a3, ANY_REVISION, "Radeon PRO W6800" },
-	{ 0x73a5, 0xc0, "Radeon RX 6950 XT" },
-	{ 0x73af, 0xc0, "Radeon RX 6900 XT" },
-	{ 0x73bf, 0xc0, "Radeon RX 6900 XT" },
-	{ 0x73bf, 0xc1, "Radeon RX 6800 XT" },
-	{ 0x73bf, 0xc3, "Radeon RX 6800" },
-	{ 0x73df, 0xc0, "Radeon RX 6750 XT" },
-	{ 0x73df, 0xc1, "Radeon RX 6700 XT" },
-	{ 0x73df, 0xc5, "Radeon RX 6700 XT" },
-	{ 0x73ef, 0xc1, "Radeon RX 6650 XT" },
-	{ 0x73ff, 0xc1, "Radeon RX 6600 XT" },
-	{ 0x73ff, 0xc7, "Radeon RX 6600" },
-	{ 0x7448, ANY_REVISION, "Radeon PRO W7900" },
-	{ 0x744c, 0xc8, "Radeon RX 7900 XTX" },
-	{ 0x744c, 0xcc, "Radeon RX 7900 XT" },
-	{ 0x744c, 0xce, "Radeon RX 7900 GRE" },
-	{ 0x745e, ANY_REVISION, "Radeon PRO W7800" },
-	{ 0x7470, ANY_REVISION, "Radeon PRO W7700" },
-	{ 0x747e, 0xc8, "Radeon RX 7800 XT" },
-	{ 0x747e, 0xff, "Radeon RX 7700 XT" },
-	{ 0x7480, 0xc0, "Radeon RX 7600 XT" },
-	{ 0x7480, 0xc1, "Radeon RX 7700S" },
-	{ 0x7480, 0xc3, "Radeon RX 7600S" },
-	{ 0x7480, 0xcf, "Radeon RX 7600" },
-	{ 0x7550, 0xc0, "Radeon RX 9070 XT" },
-	{ 0x7550, 0xc2, "Radeon RX 9070 GRE" },
-	{ 0x7550, 0xc3, "Radeon RX 9070" },
-	{ 0x7551, 0xc0, "Radeon AI PRO R9700" },
-	{ 0x7590, 0xc0, "Radeon RX 9060 XT" },
-};
-
 /* Inside a guest the id is the only sign of one. */
 static const uint16_t virtual_function_ids[] = {
 	0x7362, 0x7390, 0x73ae, 0x73ce, 0x7410, 0x7461, 0x74b5,
@@ -225,7 +159,7 @@ static int32_t read_ip_version(const struct gpuclock_device *dev, const char *na
 	return version == GPUCLOCK_UNKNOWN ? read_ip_block(dev, name) : version;
 }
 
-static enum amdgpu_family find_family(const struct gpuclock_device *dev)
+static enum amdgpu_family find_family(const struct gpuclock_device *dev, const struct model *model)
 {
 	int32_t version = read_ip_version(dev, "MP1", "1");
 
@@ -247,6 +181,11 @@ static enum amdgpu_family find_family(const struct gpuclock_device *dev)
 			   dev->info.pci_device_id))
 			return (enum amdgpu_family)i;
 	}
+
+	for (size_t i = 0; model && i < ARRAY_SIZE(families); i++) {
+		if (families[i].name && streq(families[i].name, model->design->family))
+			return (enum amdgpu_family)i;
+	}
 	return AMDGPU_FAMILY_UNKNOWN;
 }
 
@@ -260,39 +199,23 @@ static bool is_product_name(const char *text)
 	return strcasestr(text, "Instinct") || strcasestr(text, "Radeon");
 }
 
-static const char *find_model(const struct gpuclock_device *dev)
+static void read_product_name(struct gpuclock_device *dev)
 {
 	const struct amdgpu_device *gpu = dev->priv;
-	int64_t revision;
+	char product[sizeof(dev->name) - sizeof("AMD")];
 
-	if (host_read_number(&dev->ctx->host, gpu->dir, "revision", &revision))
-		revision = ANY_REVISION;
-
-	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
-		if (models[i].device_id == dev->info.pci_device_id &&
-		    (models[i].revision == ANY_REVISION || models[i].revision == revision))
-			return models[i].name;
-	}
-	return NULL;
+	if (!host_read_line(&dev->ctx->host, gpu->dir, "product_name", product, sizeof(product)) &&
+	    is_product_name(product))
+		snprintf(dev->name, sizeof(dev->name), "%s%s",
+			 starts_with(product, "AMD ") ? "" : "AMD ", product);
 }
 
-static void set_name(struct gpuclock_device *dev)
+static void name_by_family(struct gpuclock_device *dev)
 {
 	const struct amdgpu_device *gpu = dev->priv;
 	const char *label = families[gpu->family].label;
-	char product[sizeof(dev->name)];
-	const char *model;
 
-	if (host_read_line(&dev->ctx->host, gpu->dir, "product_name", product, sizeof(product)) ==
-		    0 &&
-	    is_product_name(product))
-		model = starts_with(product, "AMD ") ? product + strlen("AMD ") : product;
-	else
-		model = find_model(dev);
-
-	if (model)
-		snprintf(dev->name, sizeof(dev->name), "AMD %s", model);
-	else if (dev->info.pci_device_id == GPUCLOCK_UNKNOWN)
+	if (dev->info.pci_device_id == GPUCLOCK_UNKNOWN)
 		snprintf(dev->name, sizeof(dev->name), "AMD %s", label);
 	else
 		snprintf(dev->name, sizeof(dev->name), "AMD %s (1002:%04" PRIx64 ")", label,
@@ -315,13 +238,20 @@ static void set_uuid(struct gpuclock_device *dev)
 void amdgpu_identify(struct gpuclock_device *dev)
 {
 	struct amdgpu_device *gpu = dev->priv;
+	const struct model *model;
 
-	gpu->family = find_family(dev);
+	if (host_read_number(&dev->ctx->host, gpu->dir, "revision", &dev->pci_revision))
+		dev->pci_revision = GPUCLOCK_UNKNOWN;
+	read_product_name(dev);
+	model = model_find(dev);
+
+	gpu->family = find_family(dev, model);
 	dev->info.family = families[gpu->family].name;
 	dev->info.traits = families[gpu->family].traits;
 	dev->info.virtual_function = has_id(virtual_function_ids, ARRAY_SIZE(virtual_function_ids),
 					    dev->info.pci_device_id) ||
 				     host_access(&dev->ctx->host, gpu->dir, "physfn", F_OK) == 0;
-	set_name(dev);
+	if (!model && !dev->name[0])
+		name_by_family(dev);
 	set_uuid(dev);
 }

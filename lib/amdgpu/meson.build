@@ -14,6 +14,7 @@ amdgpu_sources = files(
   'kfd.c',
   'metrics.c',
   'metrics-layouts.c',
+  'node-power.c',
   'ptl.c',
   'ranges.c',
   'reader.c',

@@ -140,7 +140,8 @@ void amdgpu_probe_ranges(struct gpuclock_device *dev)
 	learn(&info->mem_max_mhz, table.max_mhz);
 
 	amdgpu_peek_table(dev, "pp_dpm_fclk", false, &table);
-	learn(&gpu->fabric_max_mhz, table.max_mhz);
+	learn(&dev->fabric_min_mhz, table.min_mhz);
+	learn(&dev->fabric_max_mhz, table.max_mhz);
 
 	probe_power_cap(dev);
 }

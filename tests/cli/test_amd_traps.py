@@ -59,11 +59,11 @@ def test_stable_std_on_mi200_is_reported_as_the_minimum_clock(node):
 
 
 def test_stable_min_mclk_does_not_inherit_the_core_clock_of_the_level_before(node):
-    gpus = node("mi210")
+    gpus = node("mi100")
 
     gpus.gpuclock("set", "--perf-level", "low")
     gpus.gpuclock("set", "--perf-level", "stable_min_mclk")
-    assert core_range(gpus) == (500, 1700)
+    assert core_range(gpus) == (300, 1502)
 
 
 @both_kernels

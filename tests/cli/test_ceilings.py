@@ -75,7 +75,7 @@ def test_tops_become_a_clock_cap_until_cleared(node, spec, tops, formats, mhz):
     assert gpus.settings() == before
 
 
-@pytest.mark.parametrize("model", ["mi308x", "rx7900xtx", "rtx4090", "phoenix"])
+@pytest.mark.parametrize("model", ["rx7900xtx", "rtx4090", "phoenix"])
 def test_an_unknown_part_needs_its_operations_per_clock(node, model):
     gpus = node(model)
 

@@ -102,6 +102,8 @@ def test_a_control_is_set_and_restored_by_run_and_by_set(node, spec, options, ex
         ("mi100", "--clk-level sclk 16", "levels are 0 to 15"),
         ("mi210", "--memory 700", "fixed at 1600 MHz"),
         ("mi210", "--clk-limit mclk max 700", "offers no such limit"),
+        ("mi210", "--perf-level stable_min_mclk", "changes no clock"),
+        ("mi300x", "--clk-limit fclk max 1100", "range is 1200-1800 MHz"),
         ("mi210", "--clk-level fclk 0", "no fclk levels"),
         ("mi300x", "--memory 1400", "range is 900-1300 MHz"),
         ("mi300x", "--clk-limit mclk min 1100", "a maximum but no minimum"),
@@ -113,7 +115,7 @@ def test_a_control_is_set_and_restored_by_run_and_by_set(node, spec, options, ex
         ("mi300x,kernel=6.12", "--clk-limit fclk max 1400", "offers no such limit"),
         ("mi300x,vf=1", "--power-cap 500", "virtual function"),
         ("mi355x", "--memory 1000", "fixed at 2000 MHz"),
-        ("rx7900xtx", "--memory 500", "it offers 96, 456, 772, 1249 MHz"),
+        ("rx7900xtx", "--memory 1500", "it offers 96, 456, 772, 1249 MHz"),
         ("rx7900xtx", "--power-cap 100", "range is 261-389 W"),
         ("phoenix", "--power-cap 20", "no power cap"),
         ("phoenix", "--memory 400", "counts the rows backwards"),
@@ -259,6 +261,7 @@ SYSFS_LEVELS = {
     "determinism": "perf_determinism",
 }
 EVERY_LEVEL_BUT_DETERMINISM = list(SYSFS_LEVELS)[:-1]
+LEVELS_OF_MI200 = [level for level in SYSFS_LEVELS if level != "stable_min_mclk"]
 
 
 def level_options(level):
@@ -269,8 +272,8 @@ def level_options(level):
     ("spec", "taken"),
     [
         ("mi100", EVERY_LEVEL_BUT_DETERMINISM),
-        ("mi210", list(SYSFS_LEVELS)),
-        ("mi210,kernel=6.12", list(SYSFS_LEVELS)),
+        ("mi210", LEVELS_OF_MI200),
+        ("mi210,kernel=6.12", LEVELS_OF_MI200),
         ("mi300x", ["auto", "manual", "determinism"]),
         ("mi308x,kernel=6.12", ["auto", "manual"]),
         ("rx7900xtx", EVERY_LEVEL_BUT_DETERMINISM),

@@ -65,7 +65,7 @@ FABRIC = "0: 1200Mhz\n1: 1800Mhz\n"
             MI300X,
             {OVERDRIVE: LIMITS + "OD_FCLK:\n" + FABRIC, "pp_dpm_fclk": FABRIC},
             "set --clk-limit fclk max 9000",
-            "its maximum is 1800 MHz",
+            "its range is 1200-1800 MHz",
         ),
         (PHOENIX, {OVERDRIVE: "OD_SCLK:\n"}, "set --core 1500", "only after 'gpuclock set"),
         (PHOENIX, {OVERDRIVE: "OD_SCLK:\n"}, "set --memory 800", "offers no such limit"),

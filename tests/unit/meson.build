@@ -12,6 +12,7 @@ foreach name : [
   'judge',
   'judge-edges',
   'limits',
+  'models',
   'nvml-control',
   'nvml-discover',
   'nvml-reader',
@@ -31,6 +32,11 @@ test('library',
   ),
   args: meson.project_build_root(),
   timeout: 120,
+)
+
+test('node-power',
+  executable('test-node-power', 'test-node-power.c', dependencies: [internals_dep, cmocka]),
+  args: meson.project_build_root(),
 )
 
 # The linker sends the library's calls to the test, which lets them fail.
