@@ -6,6 +6,7 @@
 #include "control.h"
 #include "device.h"
 #include "journal.h"
+#include "models.h"
 #include "thread.h"
 
 /* amdgpu gives its firmware about 2 s for each message. */
@@ -181,6 +182,7 @@ static int discover(struct gpuclock_context *ctx, struct gpuclock_error *err)
 
 	publish_devices(ctx);
 	probe_devices(ctx);
+	models_identify(ctx);
 	return learn_from_journal(ctx) ? fail_no_memory(err) : 0;
 }
 

@@ -108,7 +108,7 @@ def test_gpus_that_describe_nothing_are_still_read(node, fault):
     gpus = machine.status()
     assert [gpu["pci"] for gpu in gpus] == addresses(machine)
     for gpu in gpus:
-        assert (gpu["name"], gpu["uuid"]) == ("NVIDIA GPU", None)
+        assert (gpu["name"], gpu["uuid"]) == ("NVIDIA H100", None)
         assert (gpu["clocks"]["core_mhz"], gpu["clocks"]["core_max_mhz"]) == (345, None)
 
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "fake-nvml.h"
+#include "models.h"
 
 static const struct gpuclock_device *on_bus(unsigned int bus)
 {
@@ -156,6 +157,10 @@ static void only_the_models_in_the_table_have_a_throughput(void **state)
 
 		fake.gpus[0] = (struct nvml_handle){ .name = models[i].name };
 		fake_discover();
+		/* For an id that is not listed, the name stands in. */
+		for (size_t gpu = 0; gpu < fake.ctx.num_devices; gpu++)
+			fake.ctx.devices[gpu]->info.pci_device_id = 0xffff;
+		models_identify(&fake.ctx);
 		ops = gpuclock_device_get_ops_per_clock(on_bus(1), GPUCLOCK_FORMAT_BF16);
 		if (models[i].tops)
 			assert_int_equal((ops * models[i].mhz + 500000) / 1000000, models[i].tops);
