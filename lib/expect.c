@@ -76,8 +76,11 @@ static int check_unreadable(const struct gpuclock_device *dev, const struct requ
 	int64_t max_mhz = claim->value[KNOB_MEM_LOCK_MAX_MHZ];
 
 	if (request->memory.kind == AMOUNT_NUMBER && (unreadable & BIT(KNOB_MCLK_MASK))) {
-		min_mhz = request->memory.value - 1;
-		max_mhz = request->memory.value + 1;
+		struct gpuclock_pin level = { .core_mhz = request->memory.value };
+
+		control_ops(dev)->describe_memory_pin(dev, claim, 0, &level);
+		min_mhz = level.core_mhz - 1;
+		max_mhz = level.core_mhz + 1;
 		unreadable ^= BIT(KNOB_MCLK_MASK) | MEM_LOCK_KNOBS;
 	}
 
