@@ -81,7 +81,7 @@ void gpu_clients_changed(struct gpu *gpu)
 
 struct limits gpu_limits(const struct gpu *gpu)
 {
-	struct limits limits = { .power_w = gpu->state->power_cap_w };
+	struct limits limits = { .power_w = enforced_cap_w(gpu->state) };
 
 	for (enum clock clock = 0; clock < CLOCK_COUNT; clock++)
 		limits.clock_mhz[clock] = is_nvidia(gpu->model) ? nvidia_enforced_mhz(gpu, clock)

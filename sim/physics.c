@@ -93,7 +93,7 @@ static double cooling_w(const struct gpu *gpu)
 
 int physics_sustained_mhz(const struct gpu *gpu)
 {
-	double mhz = clock_within_mhz(gpu, fmin(gpu->state->power_cap_w, cooling_w(gpu)), 1);
+	double mhz = clock_within_mhz(gpu, fmin(enforced_cap_w(gpu->state), cooling_w(gpu)), 1);
 
 	mhz = fmin(mhz, gpu->model->boost_mhz);
 	mhz = untidy_droop_mhz(gpu, mhz, power_at_w(gpu, mhz, 1));

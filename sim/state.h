@@ -9,7 +9,7 @@
 #include "spec.h"
 
 /* Raise it with any change of meaning or layout: padding can leave the size as it was. */
-#define STATE_VERSION 3
+#define STATE_VERSION 4
 
 #define NAME_BYTES 56
 #define TEXT_BYTES 128
@@ -89,6 +89,9 @@ struct amd_state {
 struct nvidia_state {
 	struct range lock_mhz, memory_lock_mhz; /* Zeroes without a lock. */
 	bool persistence;
+	/* What others have set. Each is 0 for none. */
+	int outside_cap_w, module_cap_w, profile_mask;
+	int policy_reasons; /* NVML's bits that show whenever the GPU is busy. */
 	/* Utilisation is an average, and so lags the load. So is the power of newer GPUs. */
 	struct mark {
 		int64_t time_ms;
@@ -122,6 +125,7 @@ enum fault {
 	FAULT_DIPS = BIT(10),
 	FAULT_HOT = BIT(11),
 	FAULT_HANG_CALLS = BIT(12),
+	FAULT_LAPTOP = BIT(13),
 };
 
 struct gpu_state {
@@ -173,6 +177,7 @@ enum rule_kind {
 	RULE_STALL,
 	RULE_NO_SYMBOL,
 	RULE_UNSUPPORTED,
+	RULE_FAIL,
 };
 
 /* A fault that picks out writes or NVML calls. */

@@ -69,6 +69,11 @@ struct nvml_process {
 	uint32_t gpu_instance, compute_instance;
 };
 
+struct nvml_profiles {
+	uint32_t version;
+	uint32_t supported[8], requested[8], enforced[8];
+};
+
 /* clang-format off */
 /* Each function's name, the first driver to have it (0 for all), and its parameters. */
 #define NVML_FUNCTIONS(X) \
@@ -121,6 +126,8 @@ struct nvml_process {
 	X(nvmlDeviceGetPowerManagementLimitConstraints, 0, struct gpu *, uint32_t *min_mw, \
 	  uint32_t *max_mw) \
 	X(nvmlDeviceSetPowerManagementLimit, 0, struct gpu *, uint32_t mw) \
+	X(nvmlDeviceWorkloadPowerProfileGetCurrentProfiles, 570, struct gpu *, \
+	  struct nvml_profiles *) \
 	X(nvmlDeviceGetPersistenceMode, 0, struct gpu *, uint32_t *mode) \
 	X(nvmlDeviceSetPersistenceMode, 0, struct gpu *, uint32_t mode) \
 	X(nvmlDeviceSetGpuLockedClocks, 0, struct gpu *, uint32_t min_mhz, uint32_t max_mhz) \

@@ -2,24 +2,45 @@
 /* NVML: settings, and the values that they may take. */
 #include "api.h"
 
-static int get_power_limit(const char *function, struct gpu *gpu, uint32_t *mw)
-{
-	struct snapshot snapshot;
-	int ret = nvml_query(function, gpu, mw, &snapshot);
-
-	if (!ret)
-		*mw = snapshot.state.power_cap_w * 1000;
-	return ret;
-}
-
 int nvmlDeviceGetEnforcedPowerLimit(struct gpu *gpu, uint32_t *mw)
 {
-	return get_power_limit(__func__, gpu, mw);
+	struct snapshot snapshot;
+	int ret = nvml_query(__func__, gpu, mw, &snapshot);
+
+	if (!ret)
+		*mw = enforced_cap_w(&snapshot.state) * 1000;
+	return ret;
 }
 
 int nvmlDeviceGetPowerManagementLimit(struct gpu *gpu, uint32_t *mw)
 {
-	return get_power_limit(__func__, gpu, mw);
+	struct snapshot snapshot;
+	int ret = nvml_query(__func__, gpu, mw, &snapshot);
+
+	if (ret)
+		return ret;
+	if (snapshot.state.faults & FAULT_LAPTOP)
+		return NVML_NOT_SUPPORTED;
+	*mw = snapshot.state.power_cap_w * 1000;
+	return NVML_SUCCESS;
+}
+
+int nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(struct gpu *gpu,
+						     struct nvml_profiles *profiles)
+{
+	struct snapshot snapshot;
+	int ret = nvml_query(__func__, gpu, profiles, &snapshot);
+	uint32_t mask;
+
+	if (ret)
+		return ret;
+	if (profiles->version != NVML_STRUCT_VERSION(profiles, 1))
+		return NVML_ARGUMENT_VERSION_MISMATCH;
+	mask = snapshot.state.nvidia.profile_mask;
+	if (!mask)
+		return NVML_NOT_SUPPORTED;
+	*profiles = (struct nvml_profiles){ profiles->version, { mask }, { mask }, { mask } };
+	return NVML_SUCCESS;
 }
 
 int nvmlDeviceGetPowerManagementDefaultLimit(struct gpu *gpu, uint32_t *mw)

@@ -107,7 +107,7 @@ static int store_power_limit(struct gpu *gpu, const char *text)
 {
 	double watts;
 
-	if (gpu->spec->vf)
+	if (gpu->spec->vf || has_fault(gpu, FAULT_LAPTOP))
 		return -EOPNOTSUPP;
 	if (!parse_decimal(text, &watts) || watts < gpu->model->cap_w.min ||
 	    watts > gpu->model->cap_w.max)

@@ -108,6 +108,8 @@ static int admit(struct node *node, const struct gpu *gpu, const char *function)
 		return NVML_FUNCTION_NOT_FOUND;
 	if (has_rule(node, RULE_UNSUPPORTED, gpu, function))
 		return NVML_NOT_SUPPORTED;
+	if (has_rule(node, RULE_FAIL, gpu, function))
+		return NVML_UNKNOWN;
 	return has_session(node) ? NVML_SUCCESS : NVML_UNINITIALIZED;
 }
 

@@ -23,6 +23,13 @@ static inline bool nvidia_in_mig_mode(const struct gpu *gpu)
 	return gpu->spec->mig && nvidia_has_mig(gpu->model);
 }
 
+static inline int enforced_cap_w(const struct gpu_state *state)
+{
+	int outside_w = state->nvidia.outside_cap_w;
+
+	return outside_w ? MIN(outside_w, state->power_cap_w) : state->power_cap_w;
+}
+
 /* driver.c, under the node's lock. */
 enum nvidia_setting {
 	SETTING_LOCK,

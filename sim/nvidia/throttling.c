@@ -11,6 +11,8 @@
 #define REASON_SOFTWARE_THERMAL 0x20
 #define SUPPORTED_REASONS 0x1ff
 
+#define SCOPE_MODULE 1
+
 #define TYPE_U32 1
 #define TYPE_U64 3
 
@@ -52,6 +54,8 @@ static int get_reasons(const char *function, struct gpu *gpu, uint64_t *mask)
 		*mask |= REASON_POWER_CAP;
 	if (seen->heat_limited)
 		*mask |= REASON_SOFTWARE_THERMAL;
+	if (seen->load > 0)
+		*mask |= snapshot.state.nvidia.policy_reasons;
 	return NVML_SUCCESS;
 }
 
@@ -148,7 +152,7 @@ static void fill_power(const struct gpu *gpu, const struct gpu_state *state,
 	if (gpu->spec->driver_version < DRIVER_VERSION(535, 0))
 		return;
 	if (field->id == FIELD_LIMIT_MW)
-		give_u32(field, state->power_cap_w * 1000);
+		give_u32(field, enforced_cap_w(state) * 1000);
 	else if (field->id == FIELD_INSTANT_MW)
 		give_u32(field, lround(state->published.power_w * 1000));
 	else if (nvidia_averages_power(gpu->model))
@@ -164,6 +168,8 @@ static void fill_field(const struct gpu *gpu, const struct gpu_state *state,
 	field->timestamp_us = read_clock_ns(CLOCK_REALTIME) / 1000;
 	field->latency_us = 0;
 	field->result = NVML_NOT_SUPPORTED;
+	if (field->scope == SCOPE_MODULE && id == FIELD_LIMIT_MW && state->nvidia.module_cap_w)
+		give_u32(field, state->nvidia.module_cap_w * 1000);
 	if (field->scope)
 		return;
 

@@ -7,15 +7,19 @@
 #include <strings.h>
 
 #include "../amd/amd.h"
+#include "../nvidia/nvidia.h"
 #include "tool.h"
 
 #define DEFAULT_TIMEOUT_S 10
+#define MAX_WATTS 100000
+#define REASON_BOARD_LIMIT 0x200
+#define REASON_RELIABILITY 0x400
 
 struct request {
 	const struct invocation *call;
 	const struct kind *kind;
 	struct rule rule;
-	int amount; /* mhz or mib. */
+	int amount; /* mhz, mib, watts or mask. */
 	double timeout_s;
 };
 
@@ -31,7 +35,9 @@ struct kind {
 
 static void suspend(struct gpu *gpu, int amount)
 {
-	if (!is_nvidia(gpu->model))
+	if (is_nvidia(gpu->model))
+		nvidia_reset(gpu);
+	else
 		amd_runtime_suspend(gpu);
 }
 
@@ -59,6 +65,39 @@ static void sag(struct gpu *gpu, int mhz)
 static void hold_memory(struct gpu *gpu, int mib)
 {
 	gpu->state->held_mib = mib;
+}
+
+static void cap_from_outside(struct gpu *gpu, int watts)
+{
+	if (is_nvidia(gpu->model))
+		gpu->state->nvidia.outside_cap_w = watts;
+}
+
+static void cap_module(struct gpu *gpu, int watts)
+{
+	gpu->state->nvidia.module_cap_w = watts;
+}
+
+static void enforce_profiles(struct gpu *gpu, int mask)
+{
+	gpu->state->nvidia.profile_mask = mask;
+}
+
+static void show_policy(struct gpu *gpu, int reason, int mhz)
+{
+	gpu->state->nvidia.policy_reasons |= reason;
+	if (mhz && is_nvidia(gpu->model))
+		sag(gpu, mhz);
+}
+
+static void board_limit(struct gpu *gpu, int mhz)
+{
+	show_policy(gpu, REASON_BOARD_LIMIT, mhz);
+}
+
+static void reliability(struct gpu *gpu, int mhz)
+{
+	show_policy(gpu, REASON_RELIABILITY, mhz);
 }
 
 static int change_state(const struct request *request)
@@ -95,11 +134,15 @@ static int clear(const struct request *request)
 	struct node_state *state = call->node->state;
 
 	for_each_gpu(gpu, call->node) {
+		struct nvidia_state *nvidia = &gpu->state->nvidia;
+
 		if (!is_selected(call, gpu))
 			continue;
 		physics_advance(gpu);
 		gpu->state->faults = 0;
 		gpu->state->sag_mhz = gpu->state->held_mib = 0;
+		nvidia->outside_cap_w = nvidia->module_cap_w = 0;
+		nvidia->profile_mask = nvidia->policy_reasons = 0;
 		amd_runtime_resume(gpu);
 	}
 	for (struct rule *rule = state->rules; rule < state->rules + MAX_RULES; rule++)
@@ -143,10 +186,12 @@ static const struct kind kinds[] = {
 	{ "no-symbol", "name=FUNCTION", "NVML lacks the function", RULE(RULE_NO_SYMBOL) },
 	{ "unsupported", "name=FUNCTION", "the NVML function says that it is not supported",
 	  RULE(RULE_UNSUPPORTED) },
+	{ "fail", "name=FUNCTION", "the NVML function gives error 999", RULE(RULE_FAIL) },
 	{ "readonly", "", "sysfs is mounted read-only", STATE(FAULT_READONLY, NULL) },
 	{ "denied", "", "writers lack the privilege", STATE(FAULT_DENIED, NULL) },
 	{ "lost", "", "the GPU has fallen off the bus", STATE(FAULT_LOST, NULL) },
-	{ "suspend", "", "an AMD GPU suspends, and again after 5 s unused",
+	{ "suspend", "",
+	  "an AMD GPU suspends, and again after 5 s unused; an NVIDIA GPU forgets its settings",
 	  STATE(FAULT_SUSPEND, suspend) },
 	{ "gpu-reset", "", "one reset, which loses clock limits but not the level",
 	  STATE(0, reset) },
@@ -169,6 +214,17 @@ static const struct kind kinds[] = {
 	  STATE(FAULT_DIPS, NULL) },
 	{ "hot", "", "cooling is bad, and heat throttles the GPU", STATE(FAULT_HOT, NULL) },
 	{ "hold-memory", "mib=N", "someone else holds memory", STATE(0, hold_memory) },
+	{ "bmc-cap", "watts=N", "the server's controller caps an NVIDIA GPU",
+	  STATE(0, cap_from_outside) },
+	{ "module-cap", "watts=N", "NVML shows a limit on the GPU and its CPU together",
+	  STATE(0, cap_module) },
+	{ "workload-profile", "mask=N", "NVML shows these workload power profiles",
+	  STATE(0, enforce_profiles) },
+	{ "laptop", "", "NVML can neither read nor set the management limit",
+	  STATE(FAULT_LAPTOP, NULL) },
+	{ "board-limit", "[mhz=N]", "a busy NVIDIA GPU shows that reason, and sits at N",
+	  STATE(0, board_limit) },
+	{ "reliability", "[mhz=N]", "likewise for that reason", STATE(0, reliability) },
 	{ "wait", "[timeout=SECONDS]", "wait until a write has stalled, and print the writer's pid",
 	  .run = wait_for_stall },
 	{ "clear", "", "end the faults, and let stalled writes proceed", .run = clear },
@@ -215,6 +271,8 @@ static void parse_key(struct request *request, const char *key, const char *valu
 		request->timeout_s = require_decimal(key, value, 0, 1e6);
 	else if (streq(key, "errno"))
 		rule->error = error_by_name(value);
+	else if (streq(key, "watts"))
+		request->amount = require_long(key, value, 1, MAX_WATTS);
 	else
 		request->amount = require_long(key, value, 1, INT_MAX);
 

@@ -117,7 +117,7 @@ static json_t *describe(struct gpu *gpu)
 	set_range(settings, "enforced", "", limits.clock_mhz[CORE]);
 	for (enum clock clock = MEMORY; clock < CLOCK_COUNT; clock++)
 		set_range(settings, "enforced_", clock_names[clock], limits.clock_mhz[clock]);
-	set_int(settings, "power_cap_w", limits.power_w);
+	set_int(settings, "power_cap_w", state->power_cap_w);
 
 	return json_pack("{ss ss si so so si si si si si si si si sb sf}", "pci", gpu->pci, "model",
 			 gpu->model->key, "card", gpu->card, "settings", settings, "staged", staged,
