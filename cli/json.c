@@ -109,6 +109,17 @@ json_t *json_ptl(const struct gpuclock_controls *controls)
 		controls->ptl == GPUCLOCK_PTL_PERMANENTLY_DISABLED, "module_parameter", parameter);
 }
 
+void json_put_power_context(json_t *gpu, const struct gpuclock_controls *controls)
+{
+	json_put(gpu, "module_power_cap_w",
+		 json_scaled(controls ? controls->module_power_cap_mw : GPUCLOCK_UNKNOWN, MILLI));
+	json_put(gpu, "node_power_cap_w",
+		 json_scaled(controls ? controls->node_power_cap_mw : GPUCLOCK_UNKNOWN, MILLI));
+	json_put(gpu, "workload_profile",
+		 json_text(controls && controls->workload_profile[0] ? controls->workload_profile
+								     : NULL));
+}
+
 json_t *json_gpu(const struct gpuclock_info *info)
 {
 	return json_pack("{s:I, s:s, s:s, s:o, s:o}", "index", (json_int_t)info->index, "pci",

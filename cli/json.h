@@ -22,6 +22,8 @@ json_t *json_text(const char *text);
 json_t *json_reasons(int64_t mask);
 json_t *json_pin(const struct gpuclock_pin *pin);
 json_t *json_ptl(const struct gpuclock_controls *controls);
+/* The module's and the node's power limits, and the workload profile. controls may be NULL. */
+void json_put_power_context(json_t *gpu, const struct gpuclock_controls *controls);
 /* Start a GPU's object with its index, address, vendor and name. */
 json_t *json_gpu(const struct gpuclock_info *info);
 void json_put_driver(json_t *gpu, const struct gpuclock_info *info);

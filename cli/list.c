@@ -89,10 +89,14 @@ static int list_main(struct cli *cli)
 	table = cli->format == OUTPUT_TEXT ? table_new(headings, stdout) : NULL;
 	document = json_document(cli);
 	for (size_t i = 0; i < cli_num_gpus(cli); i++) {
-		enum gpuclock_state state = gpuclock_device_read_state(
-			gpuclock_selection_get_device(cli->selection, i));
-		json_t *gpu = json_identity(cli_info(cli, i), cli->format == OUTPUT_CSV);
+		const struct gpuclock_device *dev =
+			gpuclock_selection_get_device(cli->selection, i);
+		enum gpuclock_state state = gpuclock_device_read_state(dev);
+		json_t *gpu;
 
+		if (state == GPUCLOCK_STATE_ACTIVE)
+			gpuclock_device_read_ranges(dev);
+		gpu = json_identity(cli_info(cli, i), cli->format == OUTPUT_CSV);
 		json_put(gpu, "state", json_string(gpuclock_state_name(state)));
 		json_array_append_new(json_object_get(document, "gpus"), gpu);
 		add_row(table, cli_info(cli, i), state);

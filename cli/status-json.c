@@ -131,5 +131,8 @@ json_t *json_status(const struct gpu_status *status)
 	json_put(gpu, "claims", json_claims(controls));
 	json_put(gpu, "baseline", json_text(controls->baseline));
 	json_put(gpu, "owed", json_boolean(controls->owed));
+	json_put(gpu, "contradicted", json_boolean(controls->contradicted));
+	json_put(gpu, "enforced_power_cap_w", json_scaled(controls->enforced_power_cap_mw, MILLI));
+	json_put_power_context(gpu, controls);
 	return gpu;
 }

@@ -13,12 +13,23 @@ static void clock_cell(struct libscols_table *table, int64_t mhz, int64_t max_mh
 		table_cell(table, "%" PRId64 " / %" PRId64, mhz, max_mhz);
 }
 
+static int64_t cap_in_force_mw(const struct gpuclock_controls *controls)
+{
+	return controls->enforced_power_cap_mw >= 0 ? controls->enforced_power_cap_mw
+						    : controls->power_cap_mw;
+}
+
 static void add_row(struct libscols_table *table, const struct gpu_status *gpu)
 {
 	const struct gpuclock_sample *sample = gpu->sample;
 	const char *level = gpuclock_level_name(gpu->controls->level);
 	json_t *reasons = json_reasons(sample->throttle_reasons);
 	char text[256];
+
+	for (int reason = 0; gpuclock_reason_name(reason); reason++) {
+		if (sample->later_reasons & BIT(reason))
+			json_array_append_new(reasons, json_string(gpuclock_reason_name(reason)));
+	}
 
 	table_row(table);
 	table_cell(table, "%zu", gpu->info->index);
@@ -29,7 +40,7 @@ static void add_row(struct libscols_table *table, const struct gpu_status *gpu)
 	clock_cell(table, sample->mem_mhz, sample->mem_max_mhz);
 	table_number(table, sample->load_percent, 1, " %");
 	table_number(table, sample->power_mw, MILLI, " W");
-	table_number(table, gpu->controls->power_cap_mw, MILLI, " W");
+	table_number(table, cap_in_force_mw(gpu->controls), MILLI, " W");
 	table_number(table, sample->temperature_mc, MILLI, " C");
 
 	if (gpu->info->unsupported)
@@ -67,6 +78,27 @@ static void note_ptl(const struct gpu_status *gpu, json_t *notes)
 			notes, json_string("warning: PTL is supported but off, which has been "
 					   "reported to cost throughput"));
 	json_decref(ptl);
+}
+
+static void note_power(const struct gpuclock_controls *controls, json_t *notes)
+{
+	if (cap_in_force_mw(controls) < controls->power_cap_mw)
+		json_array_append_new(notes,
+				      json_sprintf("a power limit of %g W from outside, such as a "
+						   "BMC's, holds, not the cap of %g W",
+						   (double)cap_in_force_mw(controls) * MILLI,
+						   (double)controls->power_cap_mw * MILLI));
+	if (controls->module_power_cap_mw >= 0)
+		json_array_append_new(
+			notes, json_sprintf("a GPU and its module's CPU may draw %g W together",
+					    (double)controls->module_power_cap_mw * MILLI));
+	if (controls->node_power_cap_mw >= 0)
+		json_array_append_new(notes,
+				      json_sprintf("the node's GPUs may draw %g W together",
+						   (double)controls->node_power_cap_mw * MILLI));
+	if (controls->workload_profile[0] && !streq(controls->workload_profile, "none"))
+		json_array_append_new(notes, json_sprintf("workload power profile %s",
+							  controls->workload_profile));
 }
 
 static void note_peak_tops(const struct gpu_status *gpu, json_t *notes)
@@ -112,9 +144,16 @@ static json_t *make_notes(const struct gpu_status *gpu)
 				      json_string(describe_pin_for_people(&controls->pin, pin)));
 	for (size_t i = 0; i < controls->num_claims; i++)
 		json_array_append_new(notes, describe_claim(controls->claims[i]));
+	if (controls->contradicted)
+		json_array_append_new(
+			notes,
+			json_string(
+				"warning: the clocks show that a claim is NOT in force; sleep or a "
+				"reset may have undone it, and the next change sends it again"));
 	if (controls->owed)
 		json_array_append_new(notes,
 				      json_string("a restore is owed; run 'gpuclock restore'"));
+	note_power(controls, notes);
 	note_ptl(gpu, notes);
 	note_peak_tops(gpu, notes);
 	return notes;

@@ -5,11 +5,11 @@ static json_t *json_causes(const struct gpuclock_gpu_result *result)
 {
 	json_t *causes = json_object();
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < GPUCLOCK_MAX_REASONS; reason++) {
 		/* A cause that rounded to 0 would look like none. */
-		if (result->cause_share[reason] > 0)
+		if (result->all_cause_shares[reason] > 0)
 			json_put(causes, gpuclock_reason_name(reason),
-				 json_share(MAX(result->cause_share[reason], 1e-4)));
+				 json_share(MAX(result->all_cause_shares[reason], 1e-4)));
 	}
 	return causes;
 }
@@ -43,6 +43,7 @@ static json_t *json_gpu_result(const struct gpuclock_gpu_result *result, const j
 	json_put(gpu, "loss", json_share(result->loss));
 	json_put(gpu, "deviation", json_share(result->deviation));
 	json_put(gpu, "strays", json_integer(result->strays));
+	json_put(gpu, "enforced_power_cap_w", json_scaled(result->enforced_power_cap_mw, MILLI));
 	return gpu;
 }
 

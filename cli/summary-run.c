@@ -46,6 +46,7 @@ static json_t *json_gpu_as_found(const struct gpuclock_device *dev, const char *
 	json_put(gpu, "ptl", json_ptl(controls));
 	json_put(gpu, "power_cap_w",
 		 json_scaled(controls ? controls->power_cap_mw : GPUCLOCK_UNKNOWN, MILLI));
+	json_put_power_context(gpu, controls);
 	gpuclock_controls_free(controls);
 	return gpu;
 }

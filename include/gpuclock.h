@@ -81,11 +81,19 @@ enum gpuclock_reason {
 	GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN,
 	GPUCLOCK_REASON_HW_POWER_BRAKE_SLOWDOWN,
 	GPUCLOCK_REASON_DISPLAY_CLOCK_SETTING,
+	/* Later reasons: see gpuclock_sample.later_reasons. */
+	GPUCLOCK_REASON_BOARD_LIMIT,
+	GPUCLOCK_REASON_RELIABILITY,
 };
 
+/** The reasons of ClockStats, which never become more. */
 #define GPUCLOCK_NUM_REASONS 9
-/** The reasons that mean "slowed by the hardware": all but idle and settings. */
+/** Those of them that mean "slowed by the hardware": all but idle and settings. */
 #define GPUCLOCK_HARDWARE_REASONS 0xfc
+/** The later reasons. Each can mean that too. */
+#define GPUCLOCK_LATER_REASONS 0x600
+/** Room for all reasons, those of later releases included. */
+#define GPUCLOCK_MAX_REASONS 32
 
 /** Best first, so the larger of two verdicts is the worse. */
 enum gpuclock_verdict {
@@ -236,7 +244,10 @@ enum gpuclock_traits {
 	GPUCLOCK_TRAIT_FALLS_SHORT = 1 << 3,
 };
 
-/** What does not change while a GPU runs. No string is NULL unless it says so. */
+/**
+ * What does not change while a GPU runs. No string is NULL unless it says so.
+ * For NVIDIA's lowest clocks, see gpuclock_device_read_ranges().
+ */
 struct gpuclock_info {
 	size_t index;
 	enum gpuclock_vendor vendor;
@@ -266,6 +277,13 @@ struct gpuclock_info {
 };
 
 const struct gpuclock_info *gpuclock_device_get_info(const struct gpuclock_device *dev);
+
+/**
+ * Complete the device's info. Until then an NVIDIA GPU's lowest clocks are unknown
+ * and its step is taken for 15 MHz, since the query for them has crashed firmware.
+ * No other thread may be reading those three fields during the first call.
+ */
+void gpuclock_device_read_ranges(const struct gpuclock_device *dev);
 
 /** Never wakes the GPU. One that is unsupported counts as active. */
 enum gpuclock_state gpuclock_device_read_state(const struct gpuclock_device *dev);
@@ -344,6 +362,12 @@ enum gpuclock_sample_flags {
 	GPUCLOCK_SAMPLE_UNEXPECTED = 1 << 5,
 	/** One of its dies is at work, though the load of the whole GPU is too low to show it. */
 	GPUCLOCK_SAMPLE_DIE_BUSY = 1 << 6,
+	/** It gives no load figure, but its power, a cause or a process shows work. */
+	GPUCLOCK_SAMPLE_AT_WORK = 1 << 7,
+	/** A query that the GPU used to answer has failed. */
+	GPUCLOCK_SAMPLE_QUERY_FAILED = 1 << 8,
+	/** A limit from outside, such as a BMC's, is below the power cap. */
+	GPUCLOCK_SAMPLE_OUTSIDE_LIMIT = 1 << 9,
 };
 
 /** One reading of one GPU. */
@@ -387,6 +411,9 @@ struct gpuclock_sample {
 
 	int64_t mem_pin_mhz;
 	enum gpuclock_pin_kind mem_pin_kind; /**< What holds the memory clock: a cap or a lock. */
+
+	int64_t enforced_power_cap_mw; /**< The lowest of power_cap_mw and limits from outside. */
+	uint32_t later_reasons;	       /**< The bits that throttle_reasons leaves out. */
 };
 
 /** Make every reading unknown. @param size sizeof(struct gpuclock_sample) */
@@ -661,10 +688,16 @@ struct gpuclock_controls {
 	int64_t enforced_power_cap_mw; /**< In force. A BMC may hold it below power_cap_mw. */
 	int64_t module_power_cap_mw;   /**< Of the GPU and its CPU together, as on a GH200. */
 	int64_t node_power_cap_mw;     /**< AMD: of all the node's GPUs together. */
+	/** NVIDIA's workload power profiles in force: "max_q,compute", "none"; empty if unknown. */
+	char workload_profile[96];
+
+	/** A clock contradicts a setting that cannot be read back, so that is left out above. */
+	bool contradicted;
 };
 
 /**
- * Read a GPU's settings and claims. Needs no privilege.
+ * Read a GPU's settings and claims. Needs no privilege. Just after a change,
+ * this may wait up to 0.6 s for the clock to show it.
  *
  * @param[out] controls To be freed even after an error. It is NULL only if memory
  *             ran out; if the journal cannot be read, it lacks only the claims.
@@ -709,6 +742,9 @@ struct gpuclock_gpu_result {
 	int64_t core_p5_mhz;   /**< The clock was higher for 95 % of the time. */
 	/** It is unknown only because its clock was a little low, evenly, and nothing says why. */
 	bool low_without_throttle_data;
+
+	int64_t enforced_power_cap_mw; /**< The lowest that was in force, busy or not. */
+	double all_cause_shares[GPUCLOCK_MAX_REASONS]; /**< cause_share, with the later reasons. */
 };
 
 struct gpuclock_result {

@@ -8,7 +8,10 @@ int claim_add(const struct keeper *keeper, struct gpu *gpu, enum gpuclock_claim_
 	      const struct knobs *knobs, struct claim **added, struct gpuclock_error *err)
 {
 	struct journal_entry *entry = gpu->entry;
+	int ret = require_controls(gpu->dev, knobs, &gpu->task.have, err);
 
+	if (ret)
+		return ret;
 	if (entry->num_claims == MAX_CLAIMS)
 		return device_fail(
 			gpu->dev, err, -ENOSPC,

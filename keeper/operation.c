@@ -129,6 +129,12 @@ static void drop_stale_claims(struct keeper *keeper)
 	}
 }
 
+/* Sleep, a reset or another tool may have broken a ceiling, or undone what cannot be read. */
+static uint32_t suspect_controls(const struct gpu *gpu)
+{
+	return ceiling_controls(gpu->entry) | controls_held_blindly(gpu->dev, &gpu->entry->applied);
+}
+
 int operation_begin(struct keeper *keeper, bool holds_lease, struct gpuclock_error *err)
 {
 	int ret;
@@ -149,9 +155,8 @@ int operation_begin(struct keeper *keeper, bool holds_lease, struct gpuclock_err
 	}
 	drop_stale_claims(keeper);
 
-	/* A GPU reset or another tool may have broken a ceiling. */
 	for_each_selected_gpu(keeper, gpu)
-		gpu->suspect = keeper->journal_problem.code ? 0 : ceiling_controls(gpu->entry);
+		gpu->suspect = keeper->journal_problem.code ? 0 : suspect_controls(gpu);
 	return 0;
 }
 

@@ -16,15 +16,35 @@ static void note_failure(struct task *task, enum control control, const struct g
 }
 
 /* The task's knobs come in as the record of what reads cannot show. */
+static int read_control(struct task *task, enum control control, struct gpuclock_error *err)
+{
+	int64_t *cap_mw = &task->have.value[KNOB_POWER_CAP_MW], noted_mw = *cap_mw;
+	int ret = control_read(task->dev, control, &task->have, &task->have, err);
+
+	/* A cap that reads as nothing would pass for whatever is wanted. */
+	if (ret || noted_mw < 0 || *cap_mw >= 0)
+		return ret;
+	*cap_mw = noted_mw;
+	return device_fail(task->dev, err, -EIO, "its power cap can no longer be read");
+}
+
 static void read_controls(struct task *task)
 {
 	for (int control = 0; control < NUM_CONTROLS; control++) {
 		struct gpuclock_error err;
 
-		if ((task->controls & BIT(control)) &&
-		    control_read(task->dev, control, &task->have, &task->have, &err))
+		if ((task->controls & BIT(control)) && read_control(task, control, &err))
 			note_failure(task, control, &err);
 	}
+}
+
+/* Of the controls to insist on, this leaves those that the clocks show to be undone. */
+static void read_and_check_controls(struct task *task)
+{
+	task->insist &= task->controls;
+	read_controls(task);
+	if (task->insist)
+		task->insist &= controls_contradicted(task->dev, &task->have);
 }
 
 static int write_and_verify(struct task *task, enum control control, struct gpuclock_error *err)
@@ -37,7 +57,7 @@ static int write_and_verify(struct task *task, enum control control, struct gpuc
 	uint32_t unmet;
 
 	if (!ret)
-		ret = control_read(task->dev, control, &task->have, &task->have, err);
+		ret = read_control(task, control, err);
 	if (ret)
 		return ret;
 
@@ -145,12 +165,15 @@ static uint32_t decide(struct gpu *gpu, uint32_t pending)
 	uint32_t read = pending & ~task->failed, differ, to_write;
 
 	note_baseline(gpu, read);
+	if (read & controls_of_knobs(claimed_knobs(entry) & control_ops(gpu->dev)->write_only))
+		gpuclock_device_read_ranges(gpu->dev);
 	claims_wanted(gpu->dev, entry, &task->want);
 
 	differ = knobs_that_differ(&task->have, &task->want) & knobs_of_controls(read);
-	task->insist = gpu->fresh & read;
+	gpu->changed |= differ || (task->insist & read);
+	/* The journal cannot vouch for what cannot be read back, so that is always sent. */
+	task->insist = (gpu->fresh | controls_held_blindly(gpu->dev, &task->want)) & read;
 	to_write = controls_of_knobs(differ) | task->insist;
-	gpu->changed |= differ != 0;
 
 	knobs_copy(&entry->applied, &task->have, knobs_of_controls(read));
 	knobs_fill(&entry->applied, differ & control_unverifiable(gpu->dev), KNOB_DOUBT);
@@ -247,19 +270,19 @@ int settle(struct keeper *keeper, enum settle_mode mode, struct gpuclock_error *
 
 	for (size_t i = 0; i < count; i++) {
 		struct gpu *gpu = &keeper->gpus[i];
+		uint32_t outstanding = controls_outstanding(gpu->dev, gpu->entry);
 
-		pending[i] = controls_outstanding(gpu->dev, gpu->entry) | gpu->fresh | gpu->suspect;
-		if (!gpu->selected)
-			pending[i] = 0;
+		pending[i] = gpu->selected ? outstanding | gpu->fresh | gpu->suspect : 0;
 		any_pending |= pending[i];
 		gpu->touched |= pending[i];
 		prepare_task(gpu, pending[i]);
+		gpu->task.insist = gpu->suspect & ~outstanding;
 		gpu->task.stop_at_failure = mode == SETTLE_TAKING;
 	}
 	if (!any_pending)
 		return 0;
 
-	run_tasks(keeper, read_controls, READ_LIMIT_NS);
+	run_tasks(keeper, read_and_check_controls, READ_LIMIT_NS);
 	if (mode == SETTLE_TAKING && any_failure(keeper))
 		return 0;
 

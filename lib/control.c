@@ -50,6 +50,28 @@ void controls_read(const struct gpuclock_device *dev, uint32_t controls,
 	}
 }
 
+int require_controls(const struct gpuclock_device *dev, const struct knobs *claim,
+		     const struct knobs *found, struct gpuclock_error *err)
+{
+	uint32_t missing = controls_of_knobs(knobs_with_numbers(claim)) & ~knobs_controls(found);
+
+	for (int control = 0; control < NUM_CONTROLS; control++) {
+		/* A sleeping GPU is claimed for waking before it can be read. */
+		if ((missing & BIT(control)) && control != CONTROL_AWAKE)
+			return device_fail(dev, err, -EOPNOTSUPP,
+					   "its %s can be neither read nor set; this GPU or its "
+					   "driver does not offer that",
+					   control_noun(control));
+	}
+	return 0;
+}
+
+void gpuclock_device_read_ranges(const struct gpuclock_device *dev)
+{
+	if (dev->backend && control_ops(dev)->list_clocks)
+		control_ops(dev)->list_clocks(dev);
+}
+
 void plan_init(struct plan *plan, const struct gpuclock_device *dev, const struct knobs *beneath,
 	       struct gpuclock_error *err)
 {

@@ -14,6 +14,7 @@ struct plan {
 	const struct request *request;
 	const struct knobs *beneath; /* What would be in force without this claim. */
 	bool avoid_determinism;
+	bool only_compares; /* The claim will be set against what is beneath, and never written. */
 	struct knobs claim;
 	bool has_fallback; /* If the GPU refuses, a plan that avoids determinism may work. */
 	struct gpuclock_error *err;
@@ -36,6 +37,8 @@ struct control_ops {
 	uint32_t (*staged)(const struct gpuclock_device *dev);
 	/* Optional: complete dev->info, from a baseline if there is one. */
 	void (*learn)(struct gpuclock_device *dev, const struct knobs *baseline);
+	/* Optional: complete it with what only a change of clocks may ask for. Time-limited. */
+	void (*list_clocks)(const struct gpuclock_device *dev);
 
 	/* Set the knobs that the GPU has. A control that it lacks is no error. */
 	int (*read)(const struct gpuclock_device *dev, enum control control, struct knobs *have,
@@ -94,6 +97,18 @@ int control_read(const struct gpuclock_device *dev, enum control control,
 /* The same for several. Those that cannot be read stay unset. The entry may be NULL. */
 void controls_read(const struct gpuclock_device *dev, uint32_t controls,
 		   const struct journal_entry *entry, struct knobs *have);
+
+/* A claim on a control that reads as nothing could be neither checked nor undone. */
+int require_controls(const struct gpuclock_device *dev, const struct knobs *claim,
+		     const struct knobs *found, struct gpuclock_error *err);
+
+/* The controls that these settings hold with knobs that cannot be read back. */
+uint32_t controls_held_blindly(const struct gpuclock_device *dev, const struct knobs *knobs);
+/* Those of them that a sample's clocks show not to be in force. */
+uint32_t controls_contradicted_by(const struct gpuclock_device *dev, const struct knobs *knobs,
+				  const struct gpuclock_sample *sample);
+/* Likewise, but reads the GPU, and gives a recent change the time to show. */
+uint32_t controls_contradicted(const struct gpuclock_device *dev, const struct knobs *knobs);
 
 /* The claims of one kind laid over each other, the newest on top. The entry may be NULL. */
 void claims_fold(const struct journal_entry *entry, enum gpuclock_claim_kind kind,

@@ -11,6 +11,8 @@
 /* Longer than a GeForce takes to show a new lock. */
 #define RETRIES 5
 #define RETRY_PAUSE_NS (200 * NS_PER_MS)
+/* Tables, readings and people round a memory clock differently: 5001 for 5000. */
+#define MEM_SLACK_MHZ 1
 #define MEM_LOCK_KNOBS ((uint32_t)(BIT(KNOB_MEM_LOCK_MIN_MHZ) | BIT(KNOB_MEM_LOCK_MAX_MHZ)))
 
 static int check_by_clock(const struct gpuclock_device *dev, const struct gpuclock_pin *expected,
@@ -76,8 +78,7 @@ static int check_unreadable(const struct gpuclock_device *dev, const struct requ
 	int64_t max_mhz = claim->value[KNOB_MEM_LOCK_MAX_MHZ];
 
 	if (request->memory.kind == AMOUNT_NUMBER && (unreadable & BIT(KNOB_MCLK_MASK))) {
-		min_mhz = request->memory.value - 1;
-		max_mhz = request->memory.value + 1;
+		min_mhz = max_mhz = request->memory.value;
 		unreadable ^= BIT(KNOB_MCLK_MASK) | MEM_LOCK_KNOBS;
 	}
 
@@ -85,7 +86,8 @@ static int check_unreadable(const struct gpuclock_device *dev, const struct requ
 		return device_fail(dev, err, -ESTALE,
 				   "another tool's clock levels cannot be read back");
 	if (unreadable && sample &&
-	    (sample->mem_mhz < MAX(min_mhz, 0) || (max_mhz > 0 && sample->mem_mhz > max_mhz)))
+	    (sample->mem_mhz < MAX(min_mhz - MEM_SLACK_MHZ, 0) ||
+	     (max_mhz > 0 && sample->mem_mhz > max_mhz + MEM_SLACK_MHZ)))
 		return device_fail(dev, err, -ESTALE,
 				   "its memory clock is at %" PRId64
 				   " MHz, not where it was expected",
@@ -103,13 +105,22 @@ int expect_check(const struct gpuclock_device *dev, const struct gpuclock_settin
 	struct plan plan;
 
 	plan_init(&plan, dev, found, err);
-	if (request_from_settings(&request, expect, dev, err) || plan_request(&plan, &request)) {
+	plan.only_compares = true;
+	if (request_from_settings(&request, expect, dev, err) || plan_request(&plan, &request) ||
+	    require_controls(dev, &plan.claim, found, err)) {
 		if (err)
 			err->code = -ESTALE;
 		return -ESTALE;
 	}
 
 	compared = knobs_with_numbers(&plan.claim);
+	if (!in_run && (controls_contradicted_by(dev, found, sample) & controls_of_knobs(compared)))
+		return device_fail(dev, err, -ESTALE,
+				   "its clocks, %" PRId64 " and %" PRId64
+				   " MHz, show that what gpuclock set is no longer in force; sleep "
+				   "or a reset may have undone it",
+				   sample->core_mhz, sample->mem_mhz);
+
 	unreadable = compared & control_ops(dev)->write_only & ~knobs_with_numbers(found);
 	if ((request.core.kind || (unreadable & core)) &&
 	    check_core(dev, &plan.claim, found, in_run ? NULL : sample, pin, err))

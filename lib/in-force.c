@@ -21,9 +21,16 @@ static void describe_settings(const struct gpuclock_device *dev, const struct jo
 			      struct gpuclock_controls *controls)
 {
 	bool active = dev->backend && gpuclock_device_read_state(dev) == GPUCLOCK_STATE_ACTIVE;
+	uint32_t lost = 0;
 	struct knobs found;
 
 	controls_read(dev, active ? ALL_CONTROLS : 0, entry, &found);
+	if (active)
+		lost = controls_contradicted(dev, &found);
+	if (lost)
+		knobs_fill(&found, knobs_of_controls(lost) & control_ops(dev)->write_only,
+			   KNOB_DOUBT);
+
 	*controls = (struct gpuclock_controls){
 		.level = number_of(&found, KNOB_LEVEL),
 		.pin = { .core_mhz = GPUCLOCK_UNKNOWN, .ceiling_mhz = GPUCLOCK_UNKNOWN },
@@ -43,6 +50,8 @@ static void describe_settings(const struct gpuclock_device *dev, const struct jo
 		.enforced_power_cap_mw = GPUCLOCK_UNKNOWN,
 		.module_power_cap_mw = GPUCLOCK_UNKNOWN,
 		.node_power_cap_mw = GPUCLOCK_UNKNOWN,
+		.contradicted = lost,
+		.owed = lost & ceiling_controls(entry),
 	};
 
 	if (active)
@@ -75,8 +84,9 @@ static void describe_claims(const struct gpuclock_device *dev, const struct jour
 	if (knobs_that_are_set(&entry->baseline))
 		controls->baseline =
 			describe_knobs(&entry->baseline, ALL_KNOBS, snapshot->baseline_text);
-	controls->owed = !keeper_at_work && (!dev->backend || controls_outstanding(dev, entry) ||
-					     ceiling_is_broken(controls, dev->info.core_max_mhz));
+	controls->owed = !keeper_at_work &&
+			 (controls->owed || !dev->backend || controls_outstanding(dev, entry) ||
+			  ceiling_is_broken(controls, dev->info.core_max_mhz));
 	controls->num_claims = entry->num_claims;
 
 	for (size_t i = 0; i < entry->num_claims; i++) {

@@ -15,6 +15,7 @@ lib_sources = amdgpu_sources + nvml_sources + files(
   'diagnose-access.c',
   'diagnose-container.c',
   'diagnose.c',
+  'doubt.c',
   'error.c',
   'expect.c',
   'host-simulated.c',

@@ -130,9 +130,8 @@ bool cell_to_reasons(const char *cell, int64_t *mask)
 	uint32_t named = 0;
 
 	if (isdigit((unsigned char)cell[0])) {
-		/* Later drivers have more bits. */
 		*mask = (int64_t)(strtoull(cell, &end, tolower(cell[1]) == 'x' ? 16 : 10) &
-				  (BIT(GPUCLOCK_NUM_REASONS) - 1));
+				  INT64_MAX);
 		return !*end;
 	}
 

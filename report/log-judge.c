@@ -74,8 +74,12 @@ static json_t *json_log_run(const struct hearing *hearing)
 			  log->gpus_told_by_time, "may_mix_gpus", log->may_mix_gpus, "cut_line",
 			  json_number(log->cut_line ? (int64_t)log->cut_line : GPUCLOCK_UNKNOWN));
 
-	for (size_t i = 0; i < log->num_gpus; i++)
-		json_array_append_new(gpus, json_log_gpu(hearing, i));
+	for (size_t i = 0; i < log->num_gpus; i++) {
+		json_t *gpu = json_log_gpu(hearing, i);
+
+		json_put_power_context(gpu, NULL);
+		json_array_append_new(gpus, gpu);
+	}
 
 	return json_pack("{s:b, s:n, s:n, s:n, s:s, s:o, s:[], s:[], s:o, s:o}", "simulated",
 			 log->simulated, "simulation", "host", "kernel", "gpuclock_version",

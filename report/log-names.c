@@ -176,7 +176,7 @@ static void add_reason(struct group *group, struct reason_column reason)
 
 bool recognise_reason(const struct cells *header, int column, struct group *group)
 {
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; gpuclock_reason_name(reason); reason++) {
 		if (contains(header->cell[column], gpuclock_reason_name(reason))) {
 			add_reason(group, (struct reason_column){ column, reason, false });
 			return true;

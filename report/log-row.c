@@ -4,6 +4,8 @@
 #include <math.h>
 #include <strings.h>
 
+#include "sample.h"
+
 static const char *text_at(const struct row *row, int column)
 {
 	return column == NO_COLUMN || (size_t)column >= row->cells->count ||
@@ -122,7 +124,7 @@ static int read_reasons(struct row *row)
 
 	for (size_t i = 0; i < row->group->num_reasons; i++) {
 		const struct reason_column *from = &row->group->reasons[i];
-		double *share = &sample->reason_share[from->reason], percent;
+		double percent;
 		bool active;
 
 		text = text_at(row, from->column);
@@ -130,16 +132,18 @@ static int read_reasons(struct row *row)
 			continue;
 		if (cell_to_number(text, "%", 0, &percent)) {
 			active = percent > 0;
-			if (from->is_percent)
-				*share = MAX(*share, MIN(MAX(percent, 0) / 100, 1));
+			if (from->is_percent && from->reason < GPUCLOCK_NUM_REASONS)
+				sample->reason_share[from->reason] =
+					MAX(sample->reason_share[from->reason],
+					    MIN(MAX(percent, 0) / 100, 1));
 		} else if (!cell_to_flag(text, &active)) {
 			return refuse_cell(row, from->column, "'Active', 'Not Active' or a number");
 		}
 		mask |= active ? BIT(from->reason) : 0;
 		/* That a GPU was not idle says nothing of what slowed it. */
-		known |= BIT(from->reason) & GPUCLOCK_HARDWARE_REASONS;
+		known |= BIT(from->reason) & (GPUCLOCK_HARDWARE_REASONS | GPUCLOCK_LATER_REASONS);
 	}
-	sample->throttle_reasons = known ? mask : GPUCLOCK_UNKNOWN;
+	sample_set_reasons(sample, known ? mask : GPUCLOCK_UNKNOWN);
 	return 0;
 }
 

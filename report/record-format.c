@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "record-format.h"
 
+#include "sample.h"
+
 #define MAX_READING BIT(48)
 #define MAX_TIME_NS BIT(60)
+#define ENFORCED_KEY "enforced_power_cap_mw"
 
 const struct record_range record_columns[NUM_COLUMNS] = {
 	[COLUMN_GPU] = { "gpu", 0, RECORD_MAX_GPUS - 1, false },
@@ -24,7 +27,7 @@ void record_pack_sample(const struct gpuclock_sample *sample, int64_t values[NUM
 	values[COLUMN_FLAGS] = sample->flags;
 	values[COLUMN_CORE] = sample->core_mhz;
 	values[COLUMN_MEMORY] = sample->mem_mhz;
-	values[COLUMN_REASONS] = sample->throttle_reasons;
+	values[COLUMN_REASONS] = sample->throttle_reasons | sample->later_reasons;
 	values[COLUMN_LOAD] = sample->load_percent;
 	values[COLUMN_POWER] = sample->power_mw;
 	values[COLUMN_TEMPERATURE] = sample->temperature_mc;
@@ -40,7 +43,7 @@ void record_unpack_sample(const int64_t values[NUM_COLUMNS], struct gpuclock_sam
 	sample->flags = (uint32_t)values[COLUMN_FLAGS];
 	sample->core_mhz = values[COLUMN_CORE];
 	sample->mem_mhz = values[COLUMN_MEMORY];
-	sample->throttle_reasons = values[COLUMN_REASONS];
+	sample_set_reasons(sample, values[COLUMN_REASONS]);
 	sample->load_percent = values[COLUMN_LOAD];
 	sample->power_mw = values[COLUMN_POWER];
 	sample->temperature_mc = values[COLUMN_TEMPERATURE];
@@ -60,6 +63,8 @@ json_t *record_pack_state(size_t gpu, const struct gpuclock_sample *sample)
 	json_put(line, "core_max_mhz", json_number(sample->core_max_mhz));
 	json_put(line, "mem_max_mhz", json_number(sample->mem_max_mhz));
 	json_put(line, "power_cap_mw", json_number(sample->power_cap_mw));
+	if (sample->enforced_power_cap_mw >= 0)
+		json_put(line, ENFORCED_KEY, json_number(sample->enforced_power_cap_mw));
 	if (sample->mem_pin_kind != GPUCLOCK_PIN_NONE) {
 		json_put(line, "mem_pin", json_text(gpuclock_pin_kind_name(sample->mem_pin_kind)));
 		json_put(line, "mem_pin_mhz", json_number(sample->mem_pin_mhz));
@@ -107,6 +112,10 @@ const char *record_unpack_state(const json_t *line, struct gpuclock_sample *samp
 		sample->level = GPUCLOCK_LEVEL_UNKNOWN;
 	if (!gpuclock_mechanism_name(sample->pin.mechanism))
 		sample->pin.mechanism = GPUCLOCK_MECHANISM_NONE;
+
+	if (!record_get_number(line, ENFORCED_KEY, &sample->enforced_power_cap_mw) &&
+	    json_object_get(line, ENFORCED_KEY))
+		return ENFORCED_KEY;
 
 	sample->mem_pin_kind = GPUCLOCK_PIN_NONE;
 	if (json_object_get(line, "mem_pin")) {

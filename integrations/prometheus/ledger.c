@@ -26,8 +26,8 @@ static void close_window(struct ledger *ledger)
 
 	totals->has_window = true;
 	totals->busy_ns += result->busy_ns;
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		double throttled_ns = result->cause_share[reason] * (double)result->busy_ns;
+	for (int reason = 0; reason < GPUCLOCK_MAX_REASONS; reason++) {
+		double throttled_ns = result->all_cause_shares[reason] * (double)result->busy_ns;
 
 		totals->throttled_ns[reason] += (int64_t)throttled_ns;
 		totals->throttled_share[reason] = MIN(throttled_ns / (double)ledger->window_ns, 1);

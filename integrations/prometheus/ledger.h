@@ -14,8 +14,8 @@ struct totals {
 	bool knows_throttling;
 	bool knows_energy;
 	int64_t busy_ns;
-	int64_t throttled_ns[GPUCLOCK_NUM_REASONS];
-	double throttled_share[GPUCLOCK_NUM_REASONS]; /* Of the last window. */
+	int64_t throttled_ns[GPUCLOCK_MAX_REASONS];
+	double throttled_share[GPUCLOCK_MAX_REASONS]; /* Of the last window. */
 	int64_t energy_uj;
 };
 

@@ -136,12 +136,15 @@ static void write_throttled(struct series *series, const struct snapshot *gpu)
 {
 	const struct totals *totals = &gpu->totals;
 	bool counter = is_counter(series->family);
+	uint32_t reasons = GPUCLOCK_HARDWARE_REASONS;
 
+	if (gpu->info->vendor == GPUCLOCK_VENDOR_NVIDIA)
+		reasons |= GPUCLOCK_LATER_REASONS;
 	if (!totals->knows_throttling || (!counter && !totals->has_window))
 		return;
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		if (GPUCLOCK_HARDWARE_REASONS & BIT(reason))
+	for (int reason = 0; reason < GPUCLOCK_MAX_REASONS; reason++) {
+		if (reasons & BIT(reason))
 			put(series,
 			    counter ? (double)totals->throttled_ns[reason] * NANO
 				    : totals->throttled_share[reason],
@@ -161,6 +164,12 @@ static void write_level(struct series *series, const struct snapshot *gpu)
 
 	if (gpu->controls.level != GPUCLOCK_LEVEL_UNKNOWN && level)
 		put(series, 1, LABELS("level", level));
+}
+
+static void write_workload_profile(struct series *series, const struct snapshot *gpu)
+{
+	if (gpu->controls.workload_profile[0])
+		put(series, 1, LABELS("profile", gpu->controls.workload_profile));
 }
 
 static void write_pin(struct series *series, const struct snapshot *gpu)
@@ -250,8 +259,17 @@ static const struct family families[] = {
 	  "Share of the last window in which the hardware slowed a busy GPU.", FROM_SAMPLE,
 	  BY(write_throttled, 1) },
 
-	{ "gpuclock_power_cap_watts", "The power cap in force.", FROM_CONTROLS,
+	{ "gpuclock_power_cap_watts", "The power cap that is set.", FROM_CONTROLS,
 	  FIELD(controls.power_cap_mw, MILLI) },
+	{ "gpuclock_enforced_power_cap_watts",
+	  "The power limit in force, which a BMC may hold below the cap.", FROM_CONTROLS,
+	  FIELD(controls.enforced_power_cap_mw, MILLI) },
+	{ "gpuclock_module_power_cap_watts", "The power limit of the GPU and its CPU together.",
+	  FROM_CONTROLS, FIELD(controls.module_power_cap_mw, MILLI) },
+	{ "gpuclock_node_power_cap_watts", "The power limit of all the node's GPUs together.",
+	  FROM_CONTROLS, FIELD(controls.node_power_cap_mw, MILLI) },
+	{ "gpuclock_workload_profile_info", "NVIDIA's workload power profiles in force. Always 1.",
+	  FROM_CONTROLS, BY(write_workload_profile, 1) },
 	{ "gpuclock_perf_level_info", "The performance level. Always 1.", FROM_CONTROLS,
 	  BY(write_level, 1) },
 	{ "gpuclock_pin_info", "What holds the core clock, if anything does. Always 1.",

@@ -132,7 +132,7 @@ void clock_add(struct clock_tally *tally, const struct reading *reading,
 	count_in_bin(tally, read_mhz, BIN_UNSCALED, reading->weight_ns);
 	follow_episodes(tally, reading->serial,
 			&(struct slice){ 1, clock->causes != 0, reading->weight_ns, mhz, mhz });
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		if (clock->causes & BIT(reason))
 			lower(&tally->lowest_with_mhz[reason], mhz);
 	}
@@ -259,7 +259,7 @@ static void find_deviation(const struct view *counted, struct effect *effect)
 	    !stayed_below(gauge, tally->partly_caused_below_mhz, centre_mhz))
 		return;
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		if (tally->lowest_with_mhz[reason] &&
 		    is_below(gauge, tally->lowest_with_mhz[reason], reference_mhz))
 			effect->causes |= BIT(reason);

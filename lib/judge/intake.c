@@ -1,10 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 #include "intake.h"
 
+#include "sample.h"
+
 #define IDLE_LOAD_PERCENT 1
+/* An Instinct's lowest level, and above NVIDIA's idle clocks. */
+#define AWAKE_MHZ 500
+/* One or two failures may be a hiccup. */
+#define FAILURES_FOR_TROUBLE 3
 #define POWER_CAP BIT(GPUCLOCK_REASON_SW_POWER_CAP)
 
-static void find_causes(const struct intake *intake, const struct gpuclock_sample *sample,
+/* A healthy GeForce may show a later reason all the time, well below its maximum. */
+static uint32_t telling_later_reasons(struct intake *intake, const struct gpuclock_sample *sample,
+				      const struct clock_reading *core)
+{
+	uint32_t later = sample->later_reasons & GPUCLOCK_LATER_REASONS;
+
+	if (core->reference_mhz)
+		return later;
+
+	intake->top_mhz = MAX(intake->top_mhz, core->mhz);
+	if (!is_below(&intake->gauge, core->mhz, intake->top_mhz))
+		intake->harmless |= later;
+	return later & ~intake->harmless;
+}
+
+static void find_causes(struct intake *intake, const struct gpuclock_sample *sample,
 			struct reading *reading)
 {
 	struct clock_reading *core = &reading->clocks[JUDGED_CORE];
@@ -35,8 +56,11 @@ static void find_causes(const struct intake *intake, const struct gpuclock_sampl
 		reading->counted |= counted ? BIT(reason) : 0;
 		reading->share[reason] = (float)(share > 0 ? share : bit);
 	}
-	/* A power cap is met by slowing the core. */
+	/* A power cap is met by slowing the core, and so are the later reasons. */
 	reading->clocks[JUDGED_MEMORY].causes = core->causes & ~POWER_CAP;
+	core->causes |= telling_later_reasons(intake, sample, core);
+	for (int reason = GPUCLOCK_NUM_REASONS; reason < NUM_CAUSES; reason++)
+		reading->share[reason] = core->causes & BIT(reason) ? 1 : 0;
 	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !core->causes;
 	/* On AMD the bit only repeats the pin. */
 	reading->has_application_clocks =
@@ -86,7 +110,7 @@ static void add_busy(struct intake *intake, const struct gpuclock_sample *sample
 						 known_reference_mhz(&intake->gauge, sample),
 					 .pin = sample->pin },
 		.core_max_mhz = sample->core_max_mhz,
-		.load_percent = sample->load_percent,
+		.load_percent = MAX(sample->load_percent, 0),
 		.power_mw = sample->power_mw,
 		.temperature_mc = sample->temperature_mc,
 		.num_tallies = num_tallies,
@@ -104,20 +128,42 @@ static void add_busy(struct intake *intake, const struct gpuclock_sample *sample
 	stretch_add(&intake->stretch, &intake->gauge, &reading);
 }
 
+static void note_power_limits(const struct gpuclock_sample *sample, struct tally *tally)
+{
+	int64_t mw = sample->enforced_power_cap_mw;
+
+	if (mw <= 0)
+		return;
+
+	/* The limit is read once a second, so after a change the cap is the newer figure. */
+	if (sample->power_cap_mw > 0)
+		mw = sample->flags & GPUCLOCK_SAMPLE_OUTSIDE_LIMIT ? MIN(mw, sample->power_cap_mw)
+								   : sample->power_cap_mw;
+	if (!tally->enforced_mw || mw < tally->enforced_mw)
+		tally->enforced_mw = mw;
+	if (mw < sample->power_cap_mw &&
+	    (!tally->outside_limit_mw || mw < tally->outside_limit_mw)) {
+		tally->outside_limit_mw = mw;
+		tally->overridden_cap_mw = sample->power_cap_mw;
+	}
+}
+
 static void note_sample(const struct intake *intake, const struct gpuclock_sample *sample,
-			bool usable, struct tally *tally)
+			bool usable, bool busy, struct tally *tally)
 {
 	bool active = sample->state == GPUCLOCK_STATE_ACTIVE;
 
 	tally->flags |= sample->flags;
 	tally->lost |= sample->state == GPUCLOCK_STATE_LOST;
 	tally->lacked_load |= active && sample->load_percent < 0 && sample->core_mhz >= 0;
-	tally->worked |= is_busy(sample);
-	tally->seen_idle |= usable && !is_busy(sample);
+	tally->worked |= busy;
+	tally->seen_idle |= usable && !busy;
+	tally->failing |= intake->failed_in_a_row == FAILURES_FOR_TROUBLE;
 	tally->blind |= !usable && intake->unusable_in_a_row >= UNUSABLE_FOR_BLIND &&
 			sample->time_ns - intake->last_usable_ns >= BLIND_NS;
 	if (!tally->readings && active)
 		tally->pin = sample->pin;
+	note_power_limits(sample, tally);
 
 	if (intake->energy_uj >= 0 && sample->energy_uj >= intake->energy_uj) {
 		tally->has_energy = true;
@@ -125,16 +171,33 @@ static void note_sample(const struct intake *intake, const struct gpuclock_sampl
 	}
 }
 
+/*
+ * With no load figure, a region is the job's word that it works, unless this GPU is plainly at
+ * rest. Once it has worked, a low clock is no longer a sign of that: it may be stuck.
+ */
+static bool works_in_region(const struct intake *intake, const struct gpuclock_sample *sample)
+{
+	return !intake->has_load && !says_idle(sample) &&
+	       sample->core_mhz >= (intake->has_worked ? 1 : AWAKE_MHZ);
+}
+
 void intake_add(struct intake *intake, const struct gpuclock_sample *sample,
 		struct tally *const *tallies, size_t num_tallies)
 {
 	bool asleep = sample->state == GPUCLOCK_STATE_SUSPENDED;
-	bool busy = is_busy(sample);
-	/* No GPU works at 0 MHz: one that says so has no reading. */
-	bool usable =
-		asleep || (sample->state == GPUCLOCK_STATE_ACTIVE && sample->load_percent >= 0 &&
-			   (sample->flags & GPUCLOCK_SAMPLE_FRESH) && sample->core_mhz >= busy);
+	bool busy, usable;
 	int64_t weight_ns;
+
+	intake->has_load |= sample->load_percent >= 0;
+	busy = is_busy(sample) || (num_tallies > 1 && works_in_region(intake, sample));
+	intake->has_worked |= busy;
+	/* No GPU works at 0 MHz. That is no reading, nor is one whose load figure has gone. */
+	usable = asleep || (sample->state == GPUCLOCK_STATE_ACTIVE &&
+			    (sample->load_percent >= 0 || !intake->has_load) &&
+			    (sample->flags & GPUCLOCK_SAMPLE_FRESH) && sample->core_mhz >= busy);
+	intake->failed_in_a_row = sample->flags & GPUCLOCK_SAMPLE_QUERY_FAILED
+					  ? MIN(intake->failed_in_a_row + 1, FAILURES_FOR_TROUBLE)
+					  : 0;
 
 	if (!intake->has_begun) {
 		intake->has_begun = true;
@@ -144,7 +207,7 @@ void intake_add(struct intake *intake, const struct gpuclock_sample *sample,
 
 	intake->unusable_in_a_row += !usable && intake->unusable_in_a_row < UNUSABLE_FOR_BLIND;
 	for (size_t i = 0; i < num_tallies; i++)
-		note_sample(intake, sample, usable, tallies[i]);
+		note_sample(intake, sample, usable, busy, tallies[i]);
 	if (sample->energy_uj >= 0)
 		intake->energy_uj = sample->energy_uj;
 	if (!usable)
@@ -160,5 +223,5 @@ void intake_add(struct intake *intake, const struct gpuclock_sample *sample,
 		stretch_end(&intake->stretch, &intake->gauge);
 	else
 		add_busy(intake, sample, weight_ns, tallies, num_tallies);
-	intake->was_idle = sample->load_percent <= IDLE_LOAD_PERCENT;
+	intake->was_idle = !busy && sample->load_percent <= IDLE_LOAD_PERCENT;
 }

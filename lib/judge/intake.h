@@ -11,12 +11,16 @@ struct intake {
 	int64_t last_usable_ns;
 	int64_t last_weight_ns;
 	int unusable_in_a_row;
+	int failed_in_a_row;
 	int64_t energy_uj;
-	bool was_idle;
-	uint32_t stuck; /* Counters that ran at full speed on an idle GPU. */
+	bool was_idle, has_worked, has_load;
+	int64_t top_mhz;   /* So far, where nothing else gives a reference. */
+	uint32_t harmless; /* The later reasons that showed at that clock. */
+	uint32_t stuck;	   /* Counters that ran at full speed on an idle GPU. */
 	struct stretch stretch;
 };
 
+/* There is more than one tally only inside a region. */
 void intake_add(struct intake *intake, const struct gpuclock_sample *sample,
 		struct tally *const *tallies, size_t num_tallies);
 

@@ -23,6 +23,7 @@
 #define UNUSABLE_FOR_BLIND 3
 #define STUCK_SHARE 0.99
 
+#define NUM_CAUSES (GPUCLOCK_REASON_RELIABILITY + 1)
 #define MAX_OPEN_REGIONS 16
 #define MAX_PENDING 256
 #define NUM_SLICES 14
@@ -56,7 +57,7 @@ static inline bool is_off(const struct gauge *gauge, int64_t mhz, int64_t refere
 static inline bool is_busy(const struct gpuclock_sample *sample)
 {
 	return sample->load_percent >= BUSY_LOAD_PERCENT ||
-	       (sample->flags & GPUCLOCK_SAMPLE_DIE_BUSY);
+	       (sample->flags & (GPUCLOCK_SAMPLE_DIE_BUSY | GPUCLOCK_SAMPLE_AT_WORK));
 }
 
 enum judged_clock {
@@ -81,7 +82,7 @@ struct reading {
 	bool has_throttle_data, has_application_clocks;
 	bool at_edge;	  /* Work was starting, pausing or ending. */
 	uint32_t counted; /* The reasons whose share comes from a counter. */
-	float share[GPUCLOCK_NUM_REASONS];
+	float share[NUM_CAUSES];
 	size_t num_tallies;
 	struct tally *tallies[MAX_OPEN_REGIONS + 1];
 };
@@ -102,7 +103,7 @@ struct clock_tally {
 	size_t num_bins;
 	struct bin *bins;
 	int edges_with_cause;
-	int64_t lowest_with_mhz[GPUCLOCK_NUM_REASONS]; /* Under each cause; 0 for never. */
+	int64_t lowest_with_mhz[NUM_CAUSES]; /* Under each cause; 0 for never. */
 
 	int64_t last_serial;
 	struct slice slices[NUM_SLICES]; /* The newest first. */
@@ -114,10 +115,12 @@ struct clock_tally {
 struct tally {
 	/* Of every sample */
 	uint32_t flags;
-	bool worked, seen_idle, lost, blind, lacked_load;
+	bool worked, seen_idle, lost, blind, failing, lacked_load;
 	bool has_energy;
 	int64_t energy_uj, light_work_ns;
 	struct gpuclock_pin pin;
+	/* The lowest that was in force, the lowest from outside, and the cap above that; or 0. */
+	int64_t enforced_mw, outside_limit_mw, overridden_cap_mw;
 
 	/* Of readings */
 	int64_t readings, with_throttle_data, with_application_clocks;
@@ -125,8 +128,8 @@ struct tally {
 	double power_mw_ns, powered_ns;
 	int64_t temperature_max_mc;
 	bool has_temperature;
-	double shown_ns[GPUCLOCK_NUM_REASONS];
-	double counted_ns[GPUCLOCK_NUM_REASONS];
+	double shown_ns[NUM_CAUSES];
+	double counted_ns[NUM_CAUSES];
 	uint32_t let_go; /* Counters that were below STUCK_SHARE at least once. */
 	struct clock_tally clocks[NUM_JUDGED_CLOCKS];
 };

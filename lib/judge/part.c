@@ -50,7 +50,8 @@ void part_rule_on_gpu(struct part *part, size_t index, const struct gauge *gauge
 
 	/* Inner runs give their own verdicts. They count here only if they did all the work. */
 	if (result->verdict <= GPUCLOCK_VERDICT_UNKNOWN && result->readings < READINGS_FOR_STEADY &&
-	    !gpu->own.lost && !gpu->own.blind && gpu->nested.readings > gpu->own.readings) {
+	    !gpu->own.lost && !gpu->own.blind && !gpu->own.failing &&
+	    gpu->nested.readings > gpu->own.readings) {
 		gpu->nested.flags |= gpu->own.flags;
 		rule(&gpu->nested, gauge, &gpu->ruling);
 		if (gpu->nested.clocks[JUDGED_CORE].reference_varied)
@@ -157,6 +158,8 @@ void part_inherit(struct part *part, const struct part *region, bool first)
 			memcpy(to->reason, from->reason, sizeof(to->reason));
 			memcpy(to->result.cause_share, from->result.cause_share,
 			       sizeof(to->result.cause_share));
+			memcpy(to->result.all_cause_shares, from->result.all_cause_shares,
+			       sizeof(to->result.all_cause_shares));
 		}
 	}
 

@@ -10,7 +10,7 @@ void tally_add(struct tally *tally, const struct reading *reading)
 			clock_add(&tally->clocks[clock], reading, &reading->clocks[clock]);
 	}
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		double share_ns = reading->share[reason] * (double)reading->weight_ns;
 
 		tally->shown_ns[reason] += share_ns;

@@ -16,13 +16,15 @@
 /* The arguments of "%.*f %%" for a share: "2.4 %", "27 %". */
 #define PERCENT(share) (share) < 0.0995, (share)*100
 
-static const char *const cause_words[GPUCLOCK_NUM_REASONS] = {
+static const char *const cause_words[NUM_CAUSES] = {
 	[GPUCLOCK_REASON_SW_POWER_CAP] = "power cap",
 	[GPUCLOCK_REASON_HW_SLOWDOWN] = "hardware slowdown",
 	[GPUCLOCK_REASON_SYNC_BOOST] = "sync boost",
 	[GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN] = "temperature",
 	[GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN] = "overheating",
 	[GPUCLOCK_REASON_HW_POWER_BRAKE_SLOWDOWN] = "power brake",
+	[GPUCLOCK_REASON_BOARD_LIMIT] = "the board's limit",
+	[GPUCLOCK_REASON_RELIABILITY] = "the voltage limit for reliability",
 };
 
 PRINTF(2, 3) static void explain(struct ruling *ruling, const char *format, ...)
@@ -42,13 +44,15 @@ PRINTF(2, 3) static void explain(struct ruling *ruling, const char *format, ...)
 
 static void explain_causes(const struct tally *tally, const char *preface, struct ruling *ruling)
 {
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		double share = MIN(tally->shown_ns[reason] / (double)tally->busy_ns, 1);
 
 		if (!(ruling->causes & BIT(reason)))
 			continue;
 
-		ruling->result.cause_share[reason] = share;
+		ruling->result.all_cause_shares[reason] = share;
+		if (reason < GPUCLOCK_NUM_REASONS)
+			ruling->result.cause_share[reason] = share;
 		explain(ruling, "%s%s, %s%.0f %% of busy time", preface, cause_words[reason],
 			share < 0.01 ? "under " : "", MAX(share, 0.01) * 100);
 		preface = "";
@@ -62,7 +66,7 @@ static uint32_t causes_of_missed_dips(const struct tally *tally, const struct ga
 	double harmless_ns = MAX(gauge->tolerance, gauge->max_loss) * (double)tally->busy_ns;
 	uint32_t causes = 0;
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		if (tally->counted_ns[reason] - core->seen_dips_ns > harmless_ns)
 			causes |= BIT(reason);
 	}
@@ -94,8 +98,12 @@ static bool readings_are_lacking(const struct tally *tally, const struct effect 
 
 	if (tally->lost)
 		explain(ruling, "the GPU was lost or reset, or a driver hung");
+	else if (tally->failing)
+		explain(ruling, "queries that it used to answer began to fail, so a slowdown might "
+				"not have shown");
 	else if (tally->lacked_load && !tally->worked)
-		explain(ruling, "it gives no load figure, so work cannot be told from idleness");
+		explain(ruling, "it gives no load figure, and nothing else shows work; mark a "
+				"region, or leave it out with --gpu");
 	else if (tally->blind || tally->clocks[JUDGED_CORE].out_of_memory ||
 		 tally->clocks[JUDGED_MEMORY].out_of_memory)
 		explain(ruling, "its readings froze, or were missed for a while");
@@ -203,11 +211,20 @@ static void note_ceilings(const struct tally *tally, struct ruling *ruling)
 		ruling->result.slowed_by_ceiling = true;
 		explain(ruling, "a ceiling lowered its clock");
 	}
-	if ((tally->flags & GPUCLOCK_SAMPLE_POWER_CEILING) &&
+	if ((tally->flags & GPUCLOCK_SAMPLE_POWER_CEILING) && !tally->outside_limit_mw &&
 	    (ruling->causes & BIT(GPUCLOCK_REASON_SW_POWER_CAP))) {
 		ruling->result.slowed_by_ceiling = true;
 		explain(ruling, "a ceiling lowered its power cap");
 	}
+}
+
+/* It is worth knowing even if it slowed nothing this time. */
+static void note_outside_limit(const struct tally *tally, struct ruling *ruling)
+{
+	if (tally->outside_limit_mw)
+		explain(ruling, "a power limit of %g W from outside held, not the cap of %g W",
+			(double)tally->outside_limit_mw / 1000,
+			(double)tally->overridden_cap_mw / 1000);
 }
 
 static void put_figures(const struct tally *tally, const struct effect *effects,
@@ -236,6 +253,7 @@ static void put_figures(const struct tally *tally, const struct effect *effects,
 		.temperature_max_mc =
 			tally->has_temperature ? tally->temperature_max_mc : GPUCLOCK_UNKNOWN,
 		.energy_uj = tally->has_energy ? tally->energy_uj : GPUCLOCK_UNKNOWN,
+		.enforced_power_cap_mw = tally->enforced_mw ? tally->enforced_mw : GPUCLOCK_UNKNOWN,
 	};
 	if (result->pin.kind == GPUCLOCK_PIN_NONE)
 		result->pin.core_mhz = result->pin.ceiling_mhz = GPUCLOCK_UNKNOWN;
@@ -263,6 +281,7 @@ void rule(const struct tally *tally, const struct gauge *gauge, struct ruling *r
 
 	ruling->otherwise = rule_on_the_rest(tally, gauge, effects, ruling);
 	ruling->result.verdict = MAX(by_causes, ruling->otherwise);
+	note_outside_limit(tally, ruling);
 	note_ceilings(tally, ruling);
 	/* Any run has moments of light load between its steps. */
 	if (tally->light_work_ns >= MAX(NS_PER_S, tally->busy_ns / 20))

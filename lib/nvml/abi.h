@@ -75,6 +75,7 @@ enum nvml_field_id {
 	NVML_FIELD_ENERGY_MJ = 83,
 	NVML_FIELD_AVERAGE_MW = 185,
 	NVML_FIELD_INSTANT_MW = 186,
+	NVML_FIELD_LIMIT_MW = 190,
 };
 
 enum nvml_value_type {
@@ -84,6 +85,7 @@ enum nvml_value_type {
 	NVML_VALUE_SIGNED_LONG_LONG = 4,
 };
 
+#define NVML_POWER_SCOPE_MODULE 1
 #define NVML_TEMPERATURE_GPU 0
 #define NVML_VIRTUALIZATION_VGPU 2
 #define NVML_UUID_SIZE 96
@@ -141,6 +143,18 @@ struct nvml_temperature {
 	unsigned int version;
 	int sensor;
 	int celsius;
+};
+
+struct nvml_process {
+	unsigned int pid;
+	unsigned long long bytes;
+	unsigned int gpu_instance, compute_instance;
+};
+
+/* Masks of workload power profiles. */
+struct nvml_profiles {
+	unsigned int version;
+	unsigned int supported[8], requested[8], enforced[8];
 };
 
 static_assert(sizeof(struct nvml_pci_info) == 68, "NVML writes 68 bytes");

@@ -5,8 +5,6 @@
 
 #include "control-parts.h"
 
-#define WIDEST_STEP_MHZ 15
-
 /* The locks on one clock. The knob of the maximum follows that of the minimum. */
 struct domain {
 	const char *noun;
@@ -14,23 +12,42 @@ struct domain {
 	int64_t min_mhz, max_mhz;
 	const unsigned int *clocks_mhz;
 	size_t num_clocks;
+	bool is_listed; /* NVML has been asked. Else the minimum and the list are missing. */
 };
+
+static struct domain unlisted(const char *noun, enum knob min_knob, int64_t max_mhz)
+{
+	return (struct domain){ noun, min_knob, GPUCLOCK_UNKNOWN, max_mhz, NULL, 0, false };
+}
 
 static struct domain core_of(const struct gpuclock_device *dev)
 {
 	const struct nvml_device *gpu = dev->priv;
 
-	return (struct domain){ "core clock",		KNOB_CORE_MIN_MHZ,
-				dev->info.core_min_mhz, dev->info.core_max_mhz,
-				gpu->core_clocks_mhz,	gpu->num_core_clocks };
+	if (!gpu->has_asked_for_lists)
+		return unlisted("core clock", KNOB_CORE_MIN_MHZ, dev->info.core_max_mhz);
+	return (struct domain){ "core clock",
+				KNOB_CORE_MIN_MHZ,
+				dev->info.core_min_mhz,
+				dev->info.core_max_mhz,
+				gpu->core_clocks_mhz,
+				gpu->num_core_clocks,
+				true };
 }
 
 static struct domain memory_of(const struct gpuclock_device *dev)
 {
 	const struct nvml_device *gpu = dev->priv;
 
-	return (struct domain){ "memory clock",	       KNOB_MEM_LOCK_MIN_MHZ, dev->info.mem_min_mhz,
-				dev->info.mem_max_mhz, gpu->mem_clocks_mhz,   gpu->num_mem_clocks };
+	if (!gpu->has_asked_for_lists)
+		return unlisted("memory clock", KNOB_MEM_LOCK_MIN_MHZ, dev->info.mem_max_mhz);
+	return (struct domain){ "memory clock",
+				KNOB_MEM_LOCK_MIN_MHZ,
+				dev->info.mem_min_mhz,
+				dev->info.mem_max_mhz,
+				gpu->mem_clocks_mhz,
+				gpu->num_mem_clocks,
+				true };
 }
 
 enum rounding {
@@ -38,16 +55,43 @@ enum rounding {
 	ROUND_NEAREST
 };
 
+/* With no list to round by, a clock stands for an end of the lock in force that is near enough. */
+static void round_to_found(const int64_t ends_mhz[2], enum rounding rounding, int64_t *mhz)
+{
+	for (int end = 1; end >= 0; end--) {
+		int64_t excess_mhz = *mhz - ends_mhz[end];
+
+		if (ends_mhz[end] > 0 &&
+		    (rounding == ROUND_DOWN ? excess_mhz >= 0 && excess_mhz < WIDEST_STEP_MHZ
+					    : llabs(excess_mhz) <= WIDEST_STEP_MHZ / 2)) {
+			*mhz = ends_mhz[end];
+			return;
+		}
+	}
+}
+
 /* How the driver rounds is undocumented, so we choose from its list ourselves. */
-static int resolve(const struct plan *plan, const struct domain *domain, struct amount amount,
+static int resolve(const struct plan *plan, struct domain *domain, struct amount amount,
 		   enum rounding rounding, int64_t *mhz)
 {
-	int ret = resolve_clock(plan->dev, domain->noun, amount, domain->min_mhz, domain->max_mhz,
-				mhz, plan->err);
 	size_t at = 0;
+	int ret;
 
-	if (ret || !amount.kind || *mhz < 0 || !domain->num_clocks)
+	if (amount.kind == AMOUNT_MIN ||
+	    (amount.kind && amount.kind != AMOUNT_DEFAULT && !plan->only_compares)) {
+		nvml_list_clocks(plan->dev);
+		*domain = domain->min_knob == KNOB_CORE_MIN_MHZ ? core_of(plan->dev)
+								: memory_of(plan->dev);
+	}
+
+	ret = resolve_clock(plan->dev, domain->noun, amount, domain->min_mhz, domain->max_mhz, mhz,
+			    plan->err);
+	if (ret || !amount.kind || *mhz < 0)
 		return ret;
+	if (!domain->is_listed)
+		round_to_found(&plan->beneath->value[domain->min_knob], rounding, mhz);
+	if (!domain->num_clocks)
+		return 0;
 
 	while (at + 1 < domain->num_clocks && domain->clocks_mhz[at + 1] <= *mhz)
 		at++;
@@ -164,7 +208,10 @@ int nvml_plan(struct plan *plan)
 
 int nvml_plan_ceiling(struct plan *plan, int64_t mhz)
 {
-	struct domain core = core_of(plan->dev);
+	struct domain core;
+
+	nvml_list_clocks(plan->dev);
+	core = core_of(plan->dev);
 
 	/* Without the list it is the driver that rounds, and it may round up. */
 	if (core.max_mhz > 0 && mhz >= core.max_mhz)
@@ -189,7 +236,10 @@ static void complete_lock(struct domain domain, struct knobs *want)
 		return;
 	if (ends[1] < 0)
 		ends[1] = MAX(domain.max_mhz, ends[0]);
-	ends[0] = MIN(ends[0] < 0 ? MAX(domain.min_mhz, 0) : ends[0], ends[1]);
+	/* A program that only looks does not know the lowest clock, and so takes any. */
+	if (ends[0] < 0)
+		ends[0] = domain.is_listed ? MAX(domain.min_mhz, 0) : KNOB_UNSET;
+	ends[0] = MIN(ends[0], ends[1]);
 }
 
 void nvml_normalise(const struct gpuclock_device *dev, struct knobs *want)

@@ -68,8 +68,13 @@ static bool memory_clock_is_fixed(const struct gpuclock_device *dev)
 {
 	const struct nvml_device *gpu = dev->priv;
 
-	return (dev->info.traits & GPUCLOCK_TRAIT_RUNS_AT_MAX) &&
-	       (gpu->num_mem_clocks == 1 || gpu->architecture >= NVML_ARCH_HOPPER);
+	if (!(dev->info.traits & GPUCLOCK_TRAIT_RUNS_AT_MAX))
+		return false;
+	if (gpu->architecture >= NVML_ARCH_HOPPER)
+		return true;
+
+	nvml_list_clocks(dev);
+	return gpu->num_mem_clocks == 1;
 }
 
 static bool is_locked(const struct change *change)
@@ -200,6 +205,7 @@ static bool must_stay_awake(const struct gpuclock_device *dev, enum gpuclock_cla
 
 const struct control_ops nvml_control = {
 	.write_only = NVML_LOCK_KNOBS,
+	.list_clocks = nvml_list_clocks,
 	.read = read_control,
 	.write = write_control,
 	.plan = nvml_plan,
@@ -210,4 +216,5 @@ const struct control_ops nvml_control = {
 	.hold_under = nvml_hold_under,
 	.describe_pin = nvml_describe_pin,
 	.describe_memory_pin = nvml_describe_memory_pin,
+	.describe_power = nvml_describe_power,
 };

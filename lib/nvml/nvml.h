@@ -3,6 +3,8 @@
 #ifndef GPUCLOCK_NVML_H
 #define GPUCLOCK_NVML_H
 
+#include <pthread.h>
+
 #include "abi.h"
 #include "device.h"
 
@@ -41,7 +43,11 @@ struct nvml_api {
 	int (*get_temperature_v)(struct nvml_handle *gpu, struct nvml_temperature *temperature);
 	int (*get_power_usage)(struct nvml_handle *gpu, unsigned int *mw);
 	int (*get_total_energy)(struct nvml_handle *gpu, unsigned long long *mj);
+	int (*get_processes)(struct nvml_handle *gpu, unsigned int *count,
+			     struct nvml_process *processes);
 
+	int (*get_enforced_power_limit)(struct nvml_handle *gpu, unsigned int *mw);
+	int (*get_workload_profiles)(struct nvml_handle *gpu, struct nvml_profiles *profiles);
 	int (*get_default_power_limit)(struct nvml_handle *gpu, unsigned int *mw);
 	int (*get_power_limit_constraints)(struct nvml_handle *gpu, unsigned int *min_mw,
 					   unsigned int *max_mw);
@@ -69,7 +75,9 @@ struct nvml_library {
 struct nvml_device {
 	struct nvml_library *library;
 	struct nvml_handle *handle; /* NULL if the GPU was already lost when it was found. */
-	/* The supported clocks, ascending. There may be none. */
+	/* The supported clocks, ascending, after nvml_list_clocks(). There may be none. */
+	pthread_mutex_t lists_lock;
+	_Atomic bool has_asked_for_lists;
 	unsigned int *core_clocks_mhz;
 	size_t num_core_clocks;
 	unsigned int *mem_clocks_mhz;
@@ -87,6 +95,7 @@ struct nvml_device {
 				       : (gpu)->library->api.member((gpu)->handle, ##__VA_ARGS__))
 
 #define UNNAMED_GPU "NVIDIA GPU"
+#define WIDEST_STEP_MHZ 15
 
 extern const struct control_ops nvml_control;
 
@@ -123,6 +132,14 @@ void nvml_free_device(struct gpuclock_device *dev);
 /* What kind of GPU this is: its strings, family and traits. */
 void nvml_identify(struct gpuclock_device *dev);
 void nvml_probe(struct gpuclock_device *dev);
+
+/* clock-lists.c: asks NVML once, for a limited time, and completes dev->info. */
+void nvml_list_clocks(const struct gpuclock_device *dev);
+
+/* power-limits.c */
+/* The limit in force, or unknown. *from_outside: it is below the one that can be set. */
+int64_t nvml_read_enforced_limit_mw(const struct nvml_device *gpu, bool *from_outside);
+void nvml_describe_power(const struct gpuclock_device *dev, struct gpuclock_controls *controls);
 
 /* visible.c */
 int nvml_find_visible(const struct gpuclock_context *ctx, bool *visible,

@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What does not change about an NVIDIA GPU: its identity, traits and ranges. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "nvml.h"
 
 /* The periods at which the kernel driver renews the readings that it shares. */
 #define DATA_CENTRE_REFRESH_NS (100 * NS_PER_MS)
 #define OTHER_REFRESH_NS (500 * NS_PER_MS)
-
-#define USUAL_MAX_CLOCKS 512
-#define MAX_CLOCKS 16384
 
 struct architecture {
 	const char *family;
@@ -90,6 +86,7 @@ void nvml_identify(struct gpuclock_device *dev)
 	bool has_mig, data_centre;
 	int virtualization;
 
+	pthread_mutex_init(&gpu->lists_lock, NULL);
 	read_strings(dev);
 
 	if (NVML_CALL(gpu, get_architecture, &architecture))
@@ -116,61 +113,6 @@ void nvml_identify(struct gpuclock_device *dev)
 		info->traits |= GPUCLOCK_TRAIT_RUNS_AT_MAX;
 }
 
-static int compare_clocks(const void *a, const void *b)
-{
-	unsigned int a_mhz = *(const unsigned int *)a, b_mhz = *(const unsigned int *)b;
-
-	return (a_mhz > b_mhz) - (a_mhz < b_mhz);
-}
-
-/* The core clocks are those that go with the highest memory clock. */
-static int query_clocks(const struct nvml_device *gpu, int type, unsigned int *count,
-			unsigned int *mhz)
-{
-	if (type == NVML_CLOCK_MEM)
-		return NVML_CALL(gpu, get_supported_memory_clocks, count, mhz);
-	if (!gpu->num_mem_clocks)
-		return NVML_ERROR_NOT_SUPPORTED;
-	return NVML_CALL(gpu, get_supported_graphics_clocks,
-			 gpu->mem_clocks_mhz[gpu->num_mem_clocks - 1], count, mhz);
-}
-
-/* Ascending. NULL, with *length untouched, if there are none. */
-static unsigned int *list_clocks(const struct nvml_device *gpu, int type, size_t *length)
-{
-	/* Only the list of memory clocks is sure to say how much room it needs. */
-	for (unsigned int capacity = USUAL_MAX_CLOCKS; capacity <= MAX_CLOCKS; capacity *= 2) {
-		unsigned int *mhz = calloc(capacity, sizeof(*mhz));
-		unsigned int count = capacity;
-		int code;
-
-		if (!mhz)
-			return NULL;
-
-		code = query_clocks(gpu, type, &count, mhz);
-		if (!code && count && count <= capacity) {
-			qsort(mhz, count, sizeof(*mhz), compare_clocks);
-			*length = count;
-			return mhz;
-		}
-
-		free(mhz);
-		if (code != NVML_ERROR_INSUFFICIENT_SIZE)
-			break;
-	}
-	return NULL;
-}
-
-/* Taken at the top, where busy GPUs run. A step of 7.5 MHz is listed as 7 and 8 in turn. */
-static int64_t clock_step_mhz(const unsigned int *mhz, size_t count)
-{
-	int64_t step_mhz = 0;
-
-	for (size_t i = count > 2 ? count - 2 : 1; i < count; i++)
-		step_mhz = MAX(step_mhz, mhz[i] - mhz[i - 1]);
-	return step_mhz ? step_mhz : GPUCLOCK_UNKNOWN;
-}
-
 static void read_max_clock(const struct nvml_device *gpu, int type, int64_t *max_mhz)
 {
 	unsigned int mhz;
@@ -179,22 +121,10 @@ static void read_max_clock(const struct nvml_device *gpu, int type, int64_t *max
 		*max_mhz = mhz;
 }
 
-static void probe_clocks(struct nvml_device *gpu, struct gpuclock_info *info)
+static void probe_clocks(const struct nvml_device *gpu, struct gpuclock_info *info)
 {
-	if (!gpu->mem_clocks_mhz)
-		gpu->mem_clocks_mhz = list_clocks(gpu, NVML_CLOCK_MEM, &gpu->num_mem_clocks);
-	if (gpu->mem_clocks_mhz) {
-		info->mem_min_mhz = gpu->mem_clocks_mhz[0];
-		info->mem_max_mhz = gpu->mem_clocks_mhz[gpu->num_mem_clocks - 1];
-	}
-
-	if (!gpu->core_clocks_mhz)
-		gpu->core_clocks_mhz = list_clocks(gpu, NVML_CLOCK_GRAPHICS, &gpu->num_core_clocks);
-	if (gpu->core_clocks_mhz) {
-		info->core_min_mhz = gpu->core_clocks_mhz[0];
-		info->core_max_mhz = gpu->core_clocks_mhz[gpu->num_core_clocks - 1];
-		info->core_step_mhz = clock_step_mhz(gpu->core_clocks_mhz, gpu->num_core_clocks);
-	}
+	if (info->core_step_mhz == GPUCLOCK_UNKNOWN)
+		info->core_step_mhz = WIDEST_STEP_MHZ;
 
 	/* Each answer replaces the one before, so the best source comes last. */
 	read_max_clock(gpu, NVML_CLOCK_GRAPHICS, &info->core_max_mhz);

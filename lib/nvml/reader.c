@@ -4,9 +4,23 @@
 
 #include "details.h"
 #include "nvml.h"
+#include "sample.h"
 
 /* How early a sample may come and still count as the one that was due. */
 #define TIMER_JITTER_NS (25 * NS_PER_MS)
+
+/* What a sample asks for. Most can be had from more than one call. */
+enum query {
+	QUERY_CORE_CLOCK,
+	QUERY_MEMORY_CLOCK,
+	QUERY_REASONS,
+	QUERY_COUNTERS,
+	QUERY_POWER,
+	QUERY_ENERGY,
+	QUERY_LOAD,
+	QUERY_TEMPERATURE,
+	NUM_QUERIES
+};
 
 struct nvml_reader {
 	const struct gpuclock_device *dev;
@@ -15,6 +29,10 @@ struct nvml_reader {
 	int64_t mem_total_bytes;
 	int64_t mem_used_bytes;
 	int64_t mem_reserved_bytes;
+	int64_t enforced_power_cap_mw;
+	bool has_outside_limit;
+	bool has_process;
+	uint32_t answered; /* The queries that ever were. */
 };
 
 void *nvml_open_reader(const struct gpuclock_device *dev)
@@ -30,9 +48,16 @@ void *nvml_open_reader(const struct gpuclock_device *dev)
 		.mem_total_bytes = GPUCLOCK_UNKNOWN,
 		.mem_used_bytes = GPUCLOCK_UNKNOWN,
 		.mem_reserved_bytes = GPUCLOCK_UNKNOWN,
+		.enforced_power_cap_mw = GPUCLOCK_UNKNOWN,
 	};
 	nvml_counters_init(&reader->counters, dev->priv);
 	return reader;
+}
+
+/* Of two calls for one reading, where the first gave none: a missing fallback hides no error. */
+static int fall_back(int first, int second)
+{
+	return first && nvml_means_unsupported(second) ? first : second;
 }
 
 /* Some boards answer 0 MHz, which is no reading. */
@@ -52,12 +77,17 @@ static int read_clock(const struct nvml_device *gpu, int type, int64_t *clock_mh
 }
 
 /* The same call tells whether the GPU is still there. */
-static enum gpuclock_state read_core_clock(const struct nvml_device *gpu, int64_t *core_mhz)
+static int read_core_clock(const struct nvml_device *gpu, int64_t *core_mhz)
 {
 	int code = read_clock(gpu, NVML_CLOCK_SM, core_mhz);
 
 	if (code && !nvml_means_lost(code))
-		code = read_clock(gpu, NVML_CLOCK_GRAPHICS, core_mhz);
+		code = fall_back(code, read_clock(gpu, NVML_CLOCK_GRAPHICS, core_mhz));
+	return code;
+}
+
+static enum gpuclock_state state_of(int code)
+{
 	return nvml_means_lost(code) ? GPUCLOCK_STATE_LOST : GPUCLOCK_STATE_ACTIVE;
 }
 
@@ -65,7 +95,7 @@ enum gpuclock_state nvml_read_state(const struct gpuclock_device *dev)
 {
 	int64_t core_mhz;
 
-	return read_core_clock(dev->priv, &core_mhz);
+	return state_of(read_core_clock(dev->priv, &core_mhz));
 }
 
 /*
@@ -84,56 +114,66 @@ static bool claim_fresh(struct nvml_reader *reader, int64_t now_ns)
 	return true;
 }
 
-static void read_reasons(const struct nvml_device *gpu, struct gpuclock_sample *sample)
+static int read_reasons(const struct nvml_device *gpu, struct gpuclock_sample *sample)
 {
-	unsigned long long mask;
+	unsigned long long mask = 0;
+	int code = NVML_CALL(gpu, get_event_reasons, &mask);
 
-	if (NVML_CALL(gpu, get_event_reasons, &mask) && NVML_CALL(gpu, get_throttle_reasons, &mask))
-		return;
+	if (code)
+		code = fall_back(code, NVML_CALL(gpu, get_throttle_reasons, &mask));
+	if (code)
+		return code;
 
-	/* The vendor-neutral reasons are NVML's first nine bits. */
+	/* The vendor-neutral reasons are numbered as NVML's. */
 	sample->raw_causes = (int64_t)(mask & INT64_MAX);
-	sample->throttle_reasons = sample->raw_causes & (BIT(GPUCLOCK_NUM_REASONS) - 1);
+	sample_set_reasons(sample, sample->raw_causes);
+	return NVML_SUCCESS;
 }
 
-static void read_load(const struct nvml_device *gpu, struct gpuclock_sample *sample)
+static int read_load(const struct nvml_device *gpu, struct gpuclock_sample *sample)
 {
 	struct nvml_utilization rates;
+	int code = NVML_CALL(gpu, get_utilization_rates, &rates);
 
-	if (NVML_CALL(gpu, get_utilization_rates, &rates))
-		return;
+	if (code)
+		return code;
 	if (rates.gpu_percent <= 100)
 		sample->load_percent = rates.gpu_percent;
 	if (rates.memory_percent <= 100)
 		sample->mem_load_percent = rates.memory_percent;
+	return NVML_SUCCESS;
 }
 
-static void read_power(const struct nvml_device *gpu, const struct nvml_field *field,
-		       struct gpuclock_sample *sample)
+static int read_power(const struct nvml_device *gpu, const struct nvml_field *field,
+		      struct gpuclock_sample *sample)
 {
-	unsigned int mw;
+	unsigned int mw = field->as_unsigned_int;
+	int code = NVML_SUCCESS;
 
-	if (!field->result && field->value_type == NVML_VALUE_UNSIGNED_INT &&
-	    field->as_unsigned_int)
-		sample->power_mw = field->as_unsigned_int;
-	else if (!NVML_CALL(gpu, get_power_usage, &mw))
+	if (field->result || field->value_type != NVML_VALUE_UNSIGNED_INT || !mw)
+		code = fall_back(field->result, NVML_CALL(gpu, get_power_usage, &mw));
+	if (!code)
 		sample->power_mw = mw;
+	return code;
 }
 
-static void read_energy(const struct nvml_device *gpu, const struct nvml_field *field,
-			struct gpuclock_sample *sample)
+static int read_energy(const struct nvml_device *gpu, const struct nvml_field *field,
+		       struct gpuclock_sample *sample)
 {
 	int64_t field_mj = nvml_field_total(field);
 	unsigned long long mj = field_mj;
+	int code = NVML_SUCCESS;
 
-	if (field_mj <= 0 && NVML_CALL(gpu, get_total_energy, &mj))
-		return;
-	if (mj <= INT64_MAX / 1000)
+	if (field_mj <= 0)
+		code = fall_back(field->result, NVML_CALL(gpu, get_total_energy, &mj));
+	if (!code && mj <= INT64_MAX / 1000)
 		sample->energy_uj = (int64_t)mj * 1000;
+	return code;
 }
 
 /* One call asks for power, energy and the counters. Each has an older call to fall back on. */
-static void read_fields(struct nvml_reader *reader, struct gpuclock_sample *sample)
+static void read_fields(struct nvml_reader *reader, struct gpuclock_sample *sample,
+			int codes[NUM_QUERIES])
 {
 	enum {
 		POWER,
@@ -156,22 +196,63 @@ static void read_fields(struct nvml_reader *reader, struct gpuclock_sample *samp
 		fields[i].result = code;
 
 	nvml_counters_read(&reader->counters, &fields[COUNTERS], sample);
-	read_power(gpu, &fields[POWER], sample);
-	read_energy(gpu, &fields[ENERGY], sample);
+	codes[QUERY_COUNTERS] =
+		sample->num_counters ? NVML_SUCCESS
+				     : fall_back(fields[COUNTERS].result, NVML_ERROR_NOT_SUPPORTED);
+	codes[QUERY_POWER] = read_power(gpu, &fields[POWER], sample);
+	codes[QUERY_ENERGY] = read_energy(gpu, &fields[ENERGY], sample);
 }
 
-static void read_temperature(const struct nvml_device *gpu, struct gpuclock_sample *sample)
+static int read_temperature(const struct nvml_device *gpu, struct gpuclock_sample *sample)
 {
 	struct nvml_temperature temperature = {
 		.version = NVML_STRUCT_VERSION(struct nvml_temperature, 1),
 		.sensor = NVML_TEMPERATURE_GPU,
 	};
-	unsigned int celsius;
+	int code = NVML_CALL(gpu, get_temperature_v, &temperature);
+	unsigned int celsius = 0;
 
-	if (!NVML_CALL(gpu, get_temperature_v, &temperature))
+	if (!code) {
 		sample->temperature_mc = (int64_t)temperature.celsius * 1000;
-	else if (!NVML_CALL(gpu, get_temperature, NVML_TEMPERATURE_GPU, &celsius))
+		return NVML_SUCCESS;
+	}
+
+	code = fall_back(code, NVML_CALL(gpu, get_temperature, NVML_TEMPERATURE_GPU, &celsius));
+	if (!code)
 		sample->temperature_mc = (int64_t)celsius * 1000;
+	return code;
+}
+
+/* An error is a sign of trouble only from a query that used to work. */
+static void note_answers(struct nvml_reader *reader, const int codes[NUM_QUERIES],
+			 struct gpuclock_sample *sample)
+{
+	for (int query = 0; query < NUM_QUERIES; query++) {
+		if (!codes[query])
+			reader->answered |= BIT(query);
+		else if ((reader->answered & BIT(query)) && codes[query] != NVML_ERROR_NO_DATA &&
+			 !nvml_means_unsupported(codes[query]))
+			sample->flags |= GPUCLOCK_SAMPLE_QUERY_FAILED;
+	}
+}
+
+/* Given no room for the list, NVML says whether it would need any. */
+static bool has_process(const struct nvml_device *gpu)
+{
+	unsigned int count = 0;
+
+	return NVML_CALL(gpu, get_processes, &count, NULL) == NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+static void renew_slow_readings(struct nvml_reader *reader)
+{
+	const struct nvml_device *gpu = reader->dev->priv;
+
+	nvml_renew_memory(reader);
+	reader->enforced_power_cap_mw =
+		nvml_read_enforced_limit_mw(gpu, &reader->has_outside_limit);
+	/* This call is slow, and holds a lock that the job needs too. */
+	reader->has_process = !(reader->answered & BIT(QUERY_LOAD)) && has_process(gpu);
 }
 
 void nvml_renew_memory(void *data)
@@ -203,8 +284,10 @@ void nvml_read(void *data, bool everything, struct gpuclock_sample *sample)
 {
 	struct nvml_reader *reader = data;
 	const struct nvml_device *gpu = reader->dev->priv;
+	int codes[NUM_QUERIES];
 
-	sample->state = read_core_clock(gpu, &sample->core_mhz);
+	codes[QUERY_CORE_CLOCK] = read_core_clock(gpu, &sample->core_mhz);
+	sample->state = state_of(codes[QUERY_CORE_CLOCK]);
 	if (sample->state == GPUCLOCK_STATE_LOST)
 		return;
 
@@ -212,16 +295,22 @@ void nvml_read(void *data, bool everything, struct gpuclock_sample *sample)
 		sample->flags |= GPUCLOCK_SAMPLE_FRESH;
 
 	/* Right after the clock, so that the causes are most likely of the same refresh. */
-	read_reasons(gpu, sample);
-	read_fields(reader, sample);
-	read_clock(gpu, NVML_CLOCK_MEM, &sample->mem_mhz);
+	codes[QUERY_REASONS] = read_reasons(gpu, sample);
+	read_fields(reader, sample, codes);
+	codes[QUERY_MEMORY_CLOCK] = read_clock(gpu, NVML_CLOCK_MEM, &sample->mem_mhz);
 	/* Under MIG there is no load figure for the whole GPU. */
-	if (!reader->dev->info.partitioned)
-		read_load(gpu, sample);
-	read_temperature(gpu, sample);
+	codes[QUERY_LOAD] =
+		reader->dev->info.partitioned ? NVML_ERROR_NOT_SUPPORTED : read_load(gpu, sample);
+	codes[QUERY_TEMPERATURE] = read_temperature(gpu, sample);
+	note_answers(reader, codes, sample);
 
 	if (everything)
-		nvml_renew_memory(reader);
+		renew_slow_readings(reader);
+	if (reader->has_outside_limit)
+		sample->flags |= GPUCLOCK_SAMPLE_OUTSIDE_LIMIT;
+	if (reader->has_process && sample->load_percent < 0 && !says_idle(sample))
+		sample->flags |= GPUCLOCK_SAMPLE_AT_WORK;
+	sample->enforced_power_cap_mw = reader->enforced_power_cap_mw;
 	sample->mem_total_bytes = reader->mem_total_bytes;
 	sample->mem_used_bytes = reader->mem_used_bytes;
 	sample->mem_reserved_bytes = reader->mem_reserved_bytes;
@@ -233,9 +322,10 @@ enum gpuclock_state nvml_read_details(struct gpuclock_details *details)
 	const struct nvml_device *gpu = details->dev->priv;
 	int64_t core_mhz = GPUCLOCK_UNKNOWN, mem_mhz = GPUCLOCK_UNKNOWN;
 
-	if (read_core_clock(gpu, &core_mhz) == GPUCLOCK_STATE_LOST)
+	if (nvml_means_lost(read_core_clock(gpu, &core_mhz)))
 		return GPUCLOCK_STATE_LOST;
 	read_clock(gpu, NVML_CLOCK_MEM, &mem_mhz);
+	nvml_list_clocks(details->dev);
 
 	details_add_clock(details, "sclk", info->core_min_mhz, info->core_max_mhz, &core_mhz, 1);
 	details_add_clock(details, "mclk", info->mem_min_mhz, info->mem_max_mhz, &mem_mhz, 1);
@@ -253,11 +343,7 @@ const char *nvml_cause_name(unsigned int bit)
 	static const char *const from_bit_10[] = { TEN_BITS(1), TEN_BITS(2), TEN_BITS(3),
 						   TEN_BITS(4), TEN_BITS(5), TEN_BITS(6) };
 
-	if (bit < GPUCLOCK_NUM_REASONS)
+	if (bit <= GPUCLOCK_REASON_RELIABILITY)
 		return gpuclock_reason_name(bit);
-	if (bit == 9)
-		return "board_limit";
-	if (bit == 10)
-		return "reliability";
 	return bit < 63 ? from_bit_10[bit - 10] : NULL;
 }

@@ -26,6 +26,7 @@ STRUCTS = {
     "nvml_memory_v2": "nvmlMemory_v2_t",
     "nvml_temperature": "nvmlTemperature_t",
     "nvml_process": "nvmlProcessInfo_t",
+    "nvml_profiles": "nvmlWorkloadPowerProfileCurrentProfiles_t",
 }
 
 # These lead from our name to NVIDIA's. The first pattern that fits wins.
@@ -46,6 +47,8 @@ MEMBER_NAMES = {
     "sensor": "sensorType",
     "celsius": "temperature",
     "bytes": "usedGpuMemory",
+    "supported": "perfProfilesMask",
+    "(requested|enforced)": r"\1ProfilesMask",
     "(.*)_instance": r"\1InstanceId",
     "(.*?)(_bytes|_percent)?": r"\1",
 }
@@ -88,6 +91,7 @@ SIMULATOR_NAMES = {
     "REASON_POWER_CAP": "nvmlClocksEventReasonSwPowerCap",
     "REASON_SOFTWARE_THERMAL": "nvmlClocksEventReasonSwThermalSlowdown",
     "SUPPORTED_REASONS": "nvmlClocksEventReasonAll",
+    "SCOPE_MODULE": "NVML_POWER_SCOPE_MODULE",
     "TYPE_U32": "NVML_VALUE_TYPE_UNSIGNED_INT",
     "TYPE_U64": "NVML_VALUE_TYPE_UNSIGNED_LONG_LONG",
     "TYPE_MEMORY": "NVML_CLOCK_MEM",
@@ -282,6 +286,8 @@ def test_the_version_words(header):
 def test_our_reasons_are_nvmls_first_bits(header):
     declarations = header.ours(ROOT / "include/gpuclock.h")
     names = set(re.findall(r"\bGPUCLOCK_REASON_(\w+)", declarations))
+    # These are newer than the header.
+    names -= {"BOARD_LIMIT", "RELIABILITY"}
     claims = [f"nvmlClocksEventReasonAll == (1 << {len(names)}) - 1"]
     for name in names:
         theirs = name.title().replace("_", "")

@@ -174,7 +174,10 @@ static void a_long_clock_list_gives_the_range_and_step(void **state)
 	fake_discover();
 	dev = fake.ctx.devices[0];
 	gpu = dev->priv;
+	assert_int_equal(gpu->num_core_clocks, 0);
+	assert_int_equal(dev->info.core_step_mhz, 15);
 
+	gpuclock_device_read_ranges(dev);
 	assert_int_equal(gpu->num_core_clocks, 1001);
 	assert_int_equal(dev->info.core_min_mhz, 1500);
 	assert_int_equal(dev->info.core_max_mhz, 9000);
@@ -189,9 +192,10 @@ static void an_empty_clock_list_leaves_the_range_unknown(void **state)
 
 	(void)state;
 	fake_discover();
+	gpuclock_device_read_ranges(fake.ctx.devices[0]);
 	info = &fake.ctx.devices[0]->info;
 	assert_int_equal(info->core_min_mhz, GPUCLOCK_UNKNOWN);
-	assert_int_equal(info->core_step_mhz, GPUCLOCK_UNKNOWN);
+	assert_int_equal(info->core_step_mhz, 15);
 }
 
 static void a_clock_list_that_never_fits_is_given_up(void **state)
@@ -199,6 +203,7 @@ static void a_clock_list_that_never_fits_is_given_up(void **state)
 	(void)state;
 	fake.gpus[0].num_core_clocks = UINT_MAX;
 	fake_discover();
+	gpuclock_device_read_ranges(fake.ctx.devices[0]);
 	assert_int_equal(fake.ctx.devices[0]->info.core_min_mhz, GPUCLOCK_UNKNOWN);
 }
 

@@ -68,6 +68,12 @@ static PyObject *value_controls(const struct gpuclock_controls *controls)
 
 	gpu = put(gpu, "perf_level", value_text(gpuclock_level_name(controls->level)));
 	gpu = put(gpu, "power_cap_w", value_scaled(controls->power_cap_mw, 1e3));
+	gpu = put(gpu, "enforced_power_cap_w", value_scaled(controls->enforced_power_cap_mw, 1e3));
+	gpu = put(gpu, "module_power_cap_w", value_scaled(controls->module_power_cap_mw, 1e3));
+	gpu = put(gpu, "node_power_cap_w", value_scaled(controls->node_power_cap_mw, 1e3));
+	gpu = put(gpu, "workload_profile",
+		  value_text(controls->workload_profile[0] ? controls->workload_profile : NULL));
+	gpu = put(gpu, "contradicted", PyBool_FromLong(controls->contradicted));
 	gpu = put(gpu, "pin", value_pin(&controls->pin));
 	gpu = put(gpu, "limits", value_limits(controls));
 	gpu = put(gpu, "ptl", value_ptl(controls));

@@ -11,10 +11,10 @@ static PyObject *value_gpu_result(const struct gpuclock_gpu_result *result)
 {
 	PyObject *gpu = PyDict_New(), *causes = PyDict_New(), *core = PyDict_New();
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		if (result->cause_share[reason] > 0)
+	for (int reason = 0; reason < GPUCLOCK_MAX_REASONS; reason++) {
+		if (result->all_cause_shares[reason] > 0)
 			causes = put(causes, gpuclock_reason_name(reason),
-				     value_share(result->cause_share[reason]));
+				     value_share(result->all_cause_shares[reason]));
 	}
 	core = put(core, "min", value_number(result->core_min_mhz));
 	core = put(core, "median", value_number(result->core_median_mhz));
@@ -34,6 +34,7 @@ static PyObject *value_gpu_result(const struct gpuclock_gpu_result *result)
 	gpu = put(gpu, "readings", value_number(result->readings));
 	gpu = put(gpu, "busy_s", value_scaled(result->busy_ns, NS_PER_S));
 	gpu = put(gpu, "power_w", value_scaled(result->power_mean_mw, 1e3));
+	gpu = put(gpu, "enforced_power_cap_w", value_scaled(result->enforced_power_cap_mw, 1e3));
 	gpu = put(gpu, "temperature_c", value_scaled(result->temperature_max_mc, 1e3));
 	return put(gpu, "energy_j", value_scaled(result->energy_uj, 1e6));
 }

@@ -113,6 +113,11 @@ class Status(GpuOnDriver):
     claims: list[Claim]
     baseline: str | None
     owed: bool
+    contradicted: bool = False
+    enforced_power_cap_w: float | None = None
+    module_power_cap_w: float | None = None
+    node_power_cap_w: float | None = None
+    workload_profile: str | None = None
 
 
 def _peak_tops(gpu: _ext.Fields) -> dict[str, float] | None:

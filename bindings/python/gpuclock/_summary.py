@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from . import _ext
 from ._devices import Gpu
@@ -33,7 +33,7 @@ class GpuResult(Gpu):
     pin: Pin | None
     reference_mhz: int | None
     core_mhz: BusyClocks
-    causes: dict[ThrottleReason, float]
+    causes: dict[ThrottleReason | Literal["board_limit", "reliability"], float]
     slowed_by_ceiling: bool
     readings: int
     busy_s: float | None
@@ -43,6 +43,10 @@ class GpuResult(Gpu):
     loss: float | None = None
     deviation: float | None = None
     strays: int = 0
+    enforced_power_cap_w: float | None = None
+    module_power_cap_w: float | None = None
+    node_power_cap_w: float | None = None
+    workload_profile: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+/* The lists of supported clocks. Asking for them has crashed firmware, so it is left until last. */
+#include <stdlib.h>
+
+#include "nvml.h"
+#include "thread.h"
+
+#define ANSWER_LIMIT_NS (3 * NS_PER_S)
+#define USUAL_MAX_CLOCKS 512
+#define MAX_CLOCKS 16384
+
+static int compare_clocks(const void *a, const void *b)
+{
+	unsigned int a_mhz = *(const unsigned int *)a, b_mhz = *(const unsigned int *)b;
+
+	return (a_mhz > b_mhz) - (a_mhz < b_mhz);
+}
+
+/* The core clocks are those that go with the highest memory clock. */
+static int query_clocks(const struct nvml_device *gpu, int type, unsigned int *count,
+			unsigned int *mhz)
+{
+	if (type == NVML_CLOCK_MEM)
+		return NVML_CALL(gpu, get_supported_memory_clocks, count, mhz);
+	if (!gpu->num_mem_clocks)
+		return NVML_ERROR_NOT_SUPPORTED;
+	return NVML_CALL(gpu, get_supported_graphics_clocks,
+			 gpu->mem_clocks_mhz[gpu->num_mem_clocks - 1], count, mhz);
+}
+
+/* Ascending. NULL, with *length untouched, if there are none. */
+static unsigned int *list_clocks(const struct nvml_device *gpu, int type, size_t *length)
+{
+	/* Only the list of memory clocks is sure to say how much room it needs. */
+	for (unsigned int capacity = USUAL_MAX_CLOCKS; capacity <= MAX_CLOCKS; capacity *= 2) {
+		unsigned int *mhz = calloc(capacity, sizeof(*mhz));
+		unsigned int count = capacity;
+		int code;
+
+		if (!mhz)
+			return NULL;
+
+		code = query_clocks(gpu, type, &count, mhz);
+		if (!code && count && count <= capacity) {
+			qsort(mhz, count, sizeof(*mhz), compare_clocks);
+			*length = count;
+			return mhz;
+		}
+
+		free(mhz);
+		if (code != NVML_ERROR_INSUFFICIENT_SIZE)
+			break;
+	}
+	return NULL;
+}
+
+/* Taken at the top, where busy GPUs run. A step of 7.5 MHz is listed as 7 and 8 in turn. */
+static int64_t clock_step_mhz(const unsigned int *mhz, size_t count)
+{
+	int64_t step_mhz = 0;
+
+	for (size_t i = count > 2 ? count - 2 : 1; i < count; i++)
+		step_mhz = MAX(step_mhz, mhz[i] - mhz[i - 1]);
+	return step_mhz ? step_mhz : WIDEST_STEP_MHZ;
+}
+
+static void *ask(void *data)
+{
+	struct nvml_device *gpu = data;
+
+	gpu->mem_clocks_mhz = list_clocks(gpu, NVML_CLOCK_MEM, &gpu->num_mem_clocks);
+	gpu->core_clocks_mhz = list_clocks(gpu, NVML_CLOCK_GRAPHICS, &gpu->num_core_clocks);
+	return NULL;
+}
+
+/* The thread works on a copy, since one that is late may answer at any time. */
+static void ask_in_time(struct nvml_device *gpu)
+{
+	struct nvml_device *copy = malloc(sizeof(*copy));
+	int64_t left_ns = ANSWER_LIMIT_NS;
+	pthread_t thread;
+
+	if (copy)
+		*copy = (struct nvml_device){ .library = gpu->library, .handle = gpu->handle };
+	if (!copy || thread_start(&thread, ask, copy)) {
+		ask(gpu);
+	} else if (thread_join_or_abandon(thread, &left_ns, &gpu->library->ctx->has_stuck_thread)) {
+		gpu->mem_clocks_mhz = copy->mem_clocks_mhz;
+		gpu->num_mem_clocks = copy->num_mem_clocks;
+		gpu->core_clocks_mhz = copy->core_clocks_mhz;
+		gpu->num_core_clocks = copy->num_core_clocks;
+	} else {
+		return;
+	}
+	free(copy);
+}
+
+/* The maximum has a query of its own, which is the better source. */
+static void note_range(const unsigned int *mhz, size_t count, int64_t *min_mhz, int64_t *max_mhz)
+{
+	if (count)
+		*min_mhz = mhz[0];
+	if (count && *max_mhz == GPUCLOCK_UNKNOWN)
+		*max_mhz = mhz[count - 1];
+}
+
+void nvml_list_clocks(const struct gpuclock_device *dev)
+{
+	/* The device is constant to its users: this only fills in what was unknown. */
+	struct gpuclock_info *info = (struct gpuclock_info *)&dev->info;
+	struct nvml_device *gpu = dev->priv;
+
+	if (dev->probing)
+		return;
+
+	pthread_mutex_lock(&gpu->lists_lock);
+	if (!gpu->has_asked_for_lists) {
+		ask_in_time(gpu);
+		note_range(gpu->mem_clocks_mhz, gpu->num_mem_clocks, &info->mem_min_mhz,
+			   &info->mem_max_mhz);
+		note_range(gpu->core_clocks_mhz, gpu->num_core_clocks, &info->core_min_mhz,
+			   &info->core_max_mhz);
+		info->core_step_mhz = clock_step_mhz(gpu->core_clocks_mhz, gpu->num_core_clocks);
+		gpu->has_asked_for_lists = true;
+	}
+	pthread_mutex_unlock(&gpu->lists_lock);
+}
