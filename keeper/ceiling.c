@@ -45,6 +45,7 @@ static int plan_tops(const struct order *order, struct plan *plan)
 	if (ret)
 		return ret;
 
+	gpuclock_device_read_ranges(plan->dev);
 	mhz = order->mega_ops / MAX(ops, 1);
 	/* Instinct takes no range whose ends are equal, so the lowest clock itself is out. */
 	if (mhz <= info->core_min_mhz)

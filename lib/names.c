@@ -50,6 +50,8 @@ static const char *const reasons[] = {
 	"hw_thermal_slowdown",
 	"hw_power_brake_slowdown",
 	"display_clock_setting",
+	"board_limit",
+	"reliability",
 };
 
 static const char *const mechanisms[] = {

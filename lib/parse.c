@@ -171,7 +171,7 @@ int gpuclock_parse_reasons(const char *text, uint32_t *mask, struct gpuclock_err
 {
 	return parse_mask(text, reason_from_name, "throttle reason",
 			  "sw_power_cap, sw_thermal_slowdown, hw_slowdown, hw_thermal_slowdown, "
-			  "hw_power_brake_slowdown and sync_boost",
+			  "hw_power_brake_slowdown, sync_boost, board_limit and reliability",
 			  mask, err);
 }
 

@@ -8,6 +8,7 @@
 
 #include "control.h"
 #include "expect.h"
+#include "sample.h"
 
 #define SLOW_PERIOD_NS NS_PER_S
 #define WATCHED_CONTROLS (ALL_CONTROLS & ~BIT(CONTROL_AWAKE))
@@ -215,6 +216,7 @@ static void complete_sample(struct watch *watch)
 	if (sample->state != GPUCLOCK_STATE_ACTIVE)
 		return;
 
+	sample_infer_work(sample, &watch->dev->info);
 	sample->pin = watch->pin;
 	sample->mem_pin_kind = watch->mem_pin.kind;
 	sample->mem_pin_mhz = watch->mem_pin.core_mhz;

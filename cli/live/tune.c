@@ -221,8 +221,10 @@ static int prepare(struct tuning *tuning)
 	if (!tuning->power_caps_mw || !tuning->warmings || !tuning->search)
 		return cli_refuse(cli, "out of memory");
 
-	for (size_t i = 0; i < cli_num_gpus(cli); i++)
+	for (size_t i = 0; i < cli_num_gpus(cli); i++) {
+		gpuclock_device_read_ranges(gpuclock_selection_get_device(cli->selection, i));
 		search_add_gpu(tuning->search, cli_info(cli, i));
+	}
 	return 0;
 }
 

@@ -107,6 +107,8 @@ int gpus_check_stock_clock(const struct gpuclock_selection *selection,
 				dev, err, -EOPNOTSUPP,
 				"its stock clock is unknown, and a job may not overclock");
 
+		if (request.core.kind)
+			gpuclock_device_read_ranges(dev);
 		ret = resolve_clock(dev, "core clock", request.core, dev->info.core_min_mhz,
 				    max_mhz, &mhz, err);
 		if (ret)

@@ -49,7 +49,7 @@ static void add_row(void *data, const struct log *log, size_t gpu,
 		.load_percent = narrow(sample->load_percent),
 		.power_mw = narrow(sample->power_mw),
 		.temperature_mc = narrow(sample->temperature_mc),
-		.reasons = narrow(sample->throttle_reasons),
+		.reasons = narrow(sample->throttle_reasons | sample->later_reasons),
 	};
 	struct role *role;
 

@@ -165,11 +165,25 @@ static PyObject *describe(PyObject *module, PyObject *handle)
 	return gpus;
 }
 
+static PyObject *read_ranges(PyObject *module, PyObject *handle)
+{
+	struct gpuclock_selection *selection;
+
+	if (!to_selection(handle, &selection))
+		return NULL;
+
+	for (size_t i = 0; i < gpuclock_selection_get_size(selection); i++)
+		WITHOUT_GIL(
+			gpuclock_device_read_ranges(gpuclock_selection_get_device(selection, i)));
+	Py_RETURN_NONE;
+}
+
 PyMethodDef context_functions[] = {
 	{ "count_devices", count_devices, METH_O, NULL },
 	{ "describe", describe, METH_O, NULL },
 	{ "is_simulated", is_simulated, METH_O, NULL },
 	{ "open_context", open_context, METH_VARARGS, NULL },
+	{ "read_ranges", read_ranges, METH_O, NULL },
 	{ "select_named", select_named, METH_VARARGS, NULL },
 	{ "select_none", select_none, METH_O, NULL },
 	{ "select_visible", select_visible, METH_O, NULL },
