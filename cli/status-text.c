@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "sample.h"
 #include "status.h"
 
 static void clock_cell(struct libscols_table *table, int64_t mhz, int64_t max_mhz)
@@ -83,11 +84,9 @@ static void note_ptl(const struct gpu_status *gpu, json_t *notes)
 static void note_power(const struct gpuclock_controls *controls, json_t *notes)
 {
 	if (cap_in_force_mw(controls) < controls->power_cap_mw)
-		json_array_append_new(notes,
-				      json_sprintf("a power limit of %g W from outside, such as a "
-						   "BMC's, holds, not the cap of %g W",
-						   (double)cap_in_force_mw(controls) * MILLI,
-						   (double)controls->power_cap_mw * MILLI));
+		json_array_append_new(notes, json_sprintf(OUTSIDE_LIMIT,
+							  (double)cap_in_force_mw(controls) * MILLI,
+							  (double)controls->power_cap_mw * MILLI));
 	if (controls->module_power_cap_mw >= 0)
 		json_array_append_new(
 			notes, json_sprintf("a GPU and its module's CPU may draw %g W together",

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "keeper.h"
+#include "sample.h"
 
 /* amdgpu gives its firmware about 2 s for each message. */
 #define READ_LIMIT_NS (5 * NS_PER_S)
@@ -47,6 +48,19 @@ static void read_and_check_controls(struct task *task)
 		task->insist &= controls_contradicted(task->dev, &task->have);
 }
 
+static void warn_of_lower_limit(const struct task *task)
+{
+	const struct control_ops *ops = control_ops(task->dev);
+	struct gpuclock_controls limits = { 0 };
+	int64_t cap_mw = task->want.value[KNOB_POWER_CAP_MW];
+
+	if (ops->describe_power)
+		ops->describe_power(task->dev, &limits);
+	if (limits.enforced_power_cap_mw > 0 && limits.enforced_power_cap_mw < cap_mw)
+		device_warn(task->dev, OUTSIDE_LIMIT, (double)limits.enforced_power_cap_mw / 1000,
+			    (double)cap_mw / 1000);
+}
+
 static int write_and_verify(struct task *task, enum control control, struct gpuclock_error *err)
 {
 	const struct change change = {
@@ -68,6 +82,8 @@ static int write_and_verify(struct task *task, enum control control, struct gpuc
 				   "firmware may not offer that",
 				   knobs_format(&task->want, unmet, want),
 				   knobs_format(&task->have, unmet, have));
+	if (control == CONTROL_POWER && change.insist)
+		warn_of_lower_limit(task);
 	return 0;
 }
 

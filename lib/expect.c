@@ -7,6 +7,7 @@
 
 #include "control.h"
 #include "judge/judge.h"
+#include "sample.h"
 
 /* Longer than a GeForce takes to show a new lock. */
 #define RETRIES 5
@@ -132,6 +133,11 @@ int expect_check(const struct gpuclock_device *dev, const struct gpuclock_settin
 		return device_fail(dev, err, -ESTALE, "expected %s, but found %s",
 				   knobs_format(&plan.claim, compared, want),
 				   knobs_format(found, compared, have));
+	if (plan.claim.value[KNOB_POWER_CAP_MW] > 0 &&
+	    (sample->flags & GPUCLOCK_SAMPLE_OUTSIDE_LIMIT))
+		return device_fail(dev, err, -ESTALE, OUTSIDE_LIMIT,
+				   (double)sample->enforced_power_cap_mw / 1000,
+				   (double)found->value[KNOB_POWER_CAP_MW] / 1000);
 	return check_unreadable(dev, &request, &plan.claim, unreadable & ~core,
 				in_run && !is_busy(sample) ? NULL : sample, err);
 }

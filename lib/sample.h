@@ -6,6 +6,10 @@
 #include "gpuclock.h"
 #include "util.h"
 
+/* For people. Takes the two in watts. */
+#define OUTSIDE_LIMIT                                                                              \
+	"a power limit of %g W from outside, such as a BMC's, overrides the cap of %g W"
+
 /* From one mask of all reasons, as NVML, records and logs have it; or unknown. */
 static inline void sample_set_reasons(struct gpuclock_sample *sample, int64_t mask)
 {

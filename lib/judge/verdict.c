@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "judge.h"
+#include "sample.h"
 
 /* How far below its reference an even clock with no cause may lie. */
 #define MAX_SHORTFALL_PINNED 0.10
@@ -222,8 +223,7 @@ static void note_ceilings(const struct tally *tally, struct ruling *ruling)
 static void note_outside_limit(const struct tally *tally, struct ruling *ruling)
 {
 	if (tally->outside_limit_mw)
-		explain(ruling, "a power limit of %g W from outside held, not the cap of %g W",
-			(double)tally->outside_limit_mw / 1000,
+		explain(ruling, OUTSIDE_LIMIT, (double)tally->outside_limit_mw / 1000,
 			(double)tally->overridden_cap_mw / 1000);
 }
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 LISTS = {"nvmlDeviceGetSupportedMemoryClocks", "nvmlDeviceGetSupportedGraphicsClocks"}
+OVERRIDDEN = "450 W from outside, such as a BMC's, overrides the cap of 600 W"
 FAST = "speed=20"
 
 
@@ -28,7 +29,7 @@ def in_python(machine, build_dir, program):
 
 
 def test_status_shows_the_limits_that_others_set(node, build_dir):
-    machine = node("h100:2")
+    machine = node(f"h100:2,{FAST}")
     for fault in ("bmc-cap watts=450", "module-cap watts=900", "workload-profile mask=4226"):
         machine.sim("fault", *fault.split(), "--gpu", 0)
     limits = {
@@ -49,7 +50,7 @@ def test_status_shows_the_limits_that_others_set(node, build_dir):
     assert "profile max_q,llm_training" in text
 
     exporter = build_dir / "integrations/prometheus/gpuclock-exporter"
-    metrics = machine.execute(exporter, "--once", "--window", "100ms").stdout
+    metrics = machine.execute(exporter, "--once", "--window", "1s").stdout
     assert 'gpuclock_enforced_power_cap_watts{pci="0000:05:00.0"} 450' in metrics
     assert 'gpuclock_module_power_cap_watts{pci="0000:05:00.0"} 900' in metrics
     assert 'profile="max_q,llm_training,profile_12"} 1' in metrics
@@ -62,8 +63,20 @@ def test_a_run_names_the_limit_that_held(node, load, verdict):
     result = run_and_replay(machine, "--power-cap", 600, "--", *machine.work(8, "--load", load))
     (gpu,) = result.summary["gpus"]
     assert (gpu["verdict"], gpu["enforced_power_cap_w"]) == (verdict, 450)
-    assert "450 W from outside held, not the cap of 600 W" in result.stderr
+    assert OVERRIDDEN in gpu["reason"]
     assert machine.settings()[0]["power_cap_w"] == 700
+
+
+def test_a_cap_above_the_limit_is_set_with_a_warning(node):
+    machine = node(f"h100,{FAST}")
+    machine.sim("fault", "bmc-cap", "watts=450")
+    assert OVERRIDDEN in machine.gpuclock("set", "--power-cap", 600).stderr
+    result = machine.gpuclock("status", "--expect", "power-cap=600", check=False)
+    assert result.returncode == 1
+    assert OVERRIDDEN in result.stderr
+
+    assert "outside" not in machine.gpuclock("set", "--power-cap", 400).stderr
+    machine.gpuclock("status", "--expect", "power-cap=400")
 
 
 def test_a_limit_that_comes_in_mid_run_is_named(node, build_dir):

@@ -67,8 +67,6 @@ def test_a_loaded_h100_meets_its_power_cap(node):
     "newer",
     [
         "nvmlDeviceGetCurrentClocksEventReasons",
-        "nvmlDeviceGetMaxClockInfo",
-        "nvmlDeviceGetSupportedGraphicsClocks",
         "nvmlDeviceGetTemperatureV",
     ],
 )
@@ -78,6 +76,14 @@ def test_another_call_gives_the_same_reading(node, fault, newer):
     before = machine.status()
     machine.sim("fault", fault, f"name={newer}")
     assert machine.status() == before
+
+
+def test_list_falls_back_on_the_supported_clocks_for_the_maximum(node):
+    machine = node("h100")
+    before = machine.gpuclock("list").stdout
+    machine.sim("fault", "unsupported", "name=nvmlDeviceGetMaxClockInfo")
+    assert machine.gpuclock("list").stdout == before
+    assert machine.status()[0]["clocks"]["core_max_mhz"] is None
 
 
 def test_the_old_memory_query_counts_reserved_memory_as_used(node):
@@ -181,7 +187,8 @@ def test_one_call_gives_power_energy_and_the_counters(node, model):
         "nvmlDeviceGetTemperatureV",
         "nvmlDeviceGetUtilizationRates",
     }
-    assert after["nvmlDeviceGetFieldValues"] == after["nvmlDeviceGetUtilizationRates"]
+    # Each status takes one sample, and asks once more for the module's limit.
+    assert after["nvmlDeviceGetFieldValues"] == 2 * after["nvmlDeviceGetUtilizationRates"]
 
     machine.sim("fault", "unsupported", "name=nvmlDeviceGetFieldValues")
     (apart,) = machine.status()
