@@ -4,6 +4,7 @@
 #include "sample.h"
 
 #define IDLE_LOAD_PERCENT 1
+#define LIGHT_LOAD_PERCENT 50
 /* An Instinct's lowest level, and above NVIDIA's idle clocks. */
 #define AWAKE_MHZ 500
 /* One or two failures may be a hiccup. */
@@ -61,7 +62,8 @@ static void find_causes(struct intake *intake, const struct gpuclock_sample *sam
 	core->causes |= telling_later_reasons(intake, sample, core);
 	for (int reason = GPUCLOCK_NUM_REASONS; reason < NUM_CAUSES; reason++)
 		reading->share[reason] = core->causes & BIT(reason) ? 1 : 0;
-	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !core->causes;
+	reading->at_edge = (bits & BIT(GPUCLOCK_REASON_GPU_IDLE)) && !core->causes &&
+			   sample->load_percent < LIGHT_LOAD_PERCENT;
 	/* On AMD the bit only repeats the pin. */
 	reading->has_application_clocks =
 		(bits & BIT(GPUCLOCK_REASON_APPLICATIONS_CLOCKS_SETTING)) &&
