@@ -75,6 +75,7 @@ int cli_open_context(struct cli *cli)
 
 	opts.size = sizeof(opts);
 	opts.helper_dir = find_helper_dir("/proc/self/exe", places, helper_dir);
+	opts.flags |= GPUCLOCK_CONTEXT_DEFER_RANGES;
 	opts.warn = warn;
 	opts.warn_data = cli;
 	return gpuclock_context_open(&opts, &cli->ctx, &cli->err);

@@ -225,6 +225,7 @@ int context_open(const struct gpuclock_context_opts *caller_opts, const char *kn
 	}
 
 	ctx->known_silent = NULL;
+	ctx->defers_ranges = opts.flags & GPUCLOCK_CONTEXT_DEFER_RANGES;
 	ctx->use_sudo = (opts.flags & GPUCLOCK_CONTEXT_SUDO) && !ctx->host.root[0];
 	*out = ctx;
 	return 0;
@@ -238,6 +239,8 @@ int gpuclock_context_open(const struct gpuclock_context_opts *opts, struct gpucl
 	for (size_t i = 0; !ret && i < (*ctx)->num_devices; i++) {
 		if ((*ctx)->devices[i]->probing)
 			device_warn((*ctx)->devices[i], NO_ANSWER_TEXT);
+		else if (!(*ctx)->defers_ranges)
+			gpuclock_device_read_ranges((*ctx)->devices[i]);
 	}
 	return ret;
 }

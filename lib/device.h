@@ -108,6 +108,7 @@ struct gpuclock_context {
 	size_t num_unseen_debts;
 	char *simulation;
 	char *helper_dir;
+	bool defers_ranges;
 	bool use_sudo;
 	_Atomic bool has_stuck_thread;
 	const char *known_silent; /* While a keeper's is opened: as from context_list_silent(). */

@@ -47,6 +47,7 @@ static amdsmi_status_t open_session(void)
 	char helper_dir[PATH_MAX];
 	const struct gpuclock_context_opts opts = {
 		.size = sizeof(opts),
+		.flags = GPUCLOCK_CONTEXT_DEFER_RANGES,
 		.helper_dir = find_module_helpers(helper_dir),
 	};
 	struct gpuclock_error err;

@@ -82,6 +82,7 @@ static int run(const struct options *options)
 	char helper_dir[PATH_MAX];
 	const struct gpuclock_context_opts opts = {
 		.size = sizeof(opts),
+		.flags = GPUCLOCK_CONTEXT_DEFER_RANGES,
 		.simulate = options->simulate,
 		.sysroot = options->sysroot,
 		.helper_dir = find_helper_dir("/proc/self/exe", places, helper_dir),

@@ -106,7 +106,7 @@ static int open_context(int argc, char *argv[], struct gpuclock_context **ctx,
 {
 	struct gpuclock_context_opts opts = {
 		.size = sizeof(opts),
-		.flags = GPUCLOCK_CONTEXT_IGNORE_ENVIRONMENT,
+		.flags = GPUCLOCK_CONTEXT_IGNORE_ENVIRONMENT | GPUCLOCK_CONTEXT_DEFER_RANGES,
 		.warn = warn,
 	};
 

@@ -201,6 +201,33 @@ static void values_as_people_type_them(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_rig, free_rig)
 
+static void the_lowest_clock_is_known_unless_it_is_deferred(void **state)
+{
+	struct gpuclock_context_opts opts = {
+		.size = sizeof(opts),
+		.simulate = "h100",
+		.helper_dir = helper_dir,
+	};
+	char dir[64];
+	struct gpuclock_context *ctx;
+	struct gpuclock_device *dev;
+
+	snprintf(dir, sizeof(dir), "%s/h100", ((struct rig *)*state)->dir);
+	opts.sim_dir = dir;
+	assert_int_equal(gpuclock_context_open(&opts, &ctx, NULL), 0);
+	dev = gpuclock_context_get_device(ctx, 0);
+	assert_int_equal(gpuclock_device_get_info(dev)->core_min_mhz, 345);
+	gpuclock_context_close(ctx);
+
+	opts.flags = GPUCLOCK_CONTEXT_DEFER_RANGES;
+	assert_int_equal(gpuclock_context_open(&opts, &ctx, NULL), 0);
+	dev = gpuclock_context_get_device(ctx, 0);
+	assert_int_equal(gpuclock_device_get_info(dev)->core_min_mhz, GPUCLOCK_UNKNOWN);
+	gpuclock_device_read_ranges(dev);
+	assert_int_equal(gpuclock_device_get_info(dev)->core_min_mhz, 345);
+	gpuclock_context_close(ctx);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -208,6 +235,7 @@ int main(int argc, char **argv)
 		TEST(a_worker_does_not_prolong_its_dead_parents_lease),
 		TEST(a_mark_costs_one_sample),
 		TEST(options_from_other_releases),
+		TEST(the_lowest_clock_is_known_unless_it_is_deferred),
 		TEST(errors_are_errno_values_with_a_message),
 		cmocka_unit_test(values_as_people_type_them),
 	};
