@@ -224,10 +224,21 @@ void table_row(struct libscols_table *table)
 		scols_table_new_line(table, NULL);
 }
 
+/* scols_table_get_line() would walk the whole list. */
+static struct libscols_line *last_row(struct libscols_table *table)
+{
+	struct libscols_iter *backwards = table ? scols_new_iter(SCOLS_ITER_BACKWARD) : NULL;
+	struct libscols_line *row = NULL;
+
+	if (backwards)
+		scols_table_next_line(table, backwards, &row);
+	scols_free_iter(backwards);
+	return row;
+}
+
 void table_cell(struct libscols_table *table, const char *format, ...)
 {
-	struct libscols_line *row =
-		table ? scols_table_get_line(table, scols_table_get_nlines(table) - 1) : NULL;
+	struct libscols_line *row = last_row(table);
 	size_t column = 0;
 	char text[512];
 	va_list args;
