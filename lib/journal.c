@@ -100,6 +100,17 @@ static int read_file(const char *path, char **text)
 	return ret;
 }
 
+static int explain(const struct journal *journal, const char *path,
+		   const struct gpuclock_error *cause, struct gpuclock_error *err)
+{
+	if (cause->code == -ENOMEM)
+		return fail_no_memory(err);
+	return fail(err, cause->code, "the journal %s %s; %s", path, cause->message,
+		    journal->is_later ? "it is kept, for that release to restore from"
+				      : "'gpuclock reset --force' sets it aside and returns the "
+					"GPUs to their defaults");
+}
+
 int journal_load(struct journal *journal, const char *dir, struct gpuclock_error *err)
 {
 	char path[PATH_MAX], boot_id[BOOT_ID_SIZE], *text = NULL;
@@ -114,18 +125,15 @@ int journal_load(struct journal *journal, const char *dir, struct gpuclock_error
 	else if (ret)
 		fail(err, ret, "cannot read the journal %s: %s", path, errno_text(ret));
 	else if (journal_parse(journal, text, &cause))
-		ret = cause.code == -ENOMEM ? fail_no_memory(err)
-					    : fail(err, cause.code,
-						   "the journal %s %s; 'gpuclock reset --force' "
-						   "sets it aside and "
-						   "returns the GPUs to their defaults",
-						   path, cause.message);
+		ret = explain(journal, path, &cause, err);
 	free(text);
 
 	/* A reboot undoes every setting. Without /proc nobody can tell, so keep what is owed. */
 	read_boot_id(boot_id);
-	if (boot_id[0] && journal->boot_id[0] && !streq(boot_id, journal->boot_id))
+	if (boot_id[0] && journal->boot_id[0] && !streq(boot_id, journal->boot_id)) {
 		journal_clear(journal);
+		ret = 0;
+	}
 	if (boot_id[0])
 		memcpy(journal->boot_id, boot_id, sizeof(boot_id));
 	return ret;

@@ -48,6 +48,7 @@ struct journal_entry {
 struct journal {
 	char boot_id[BOOT_ID_SIZE];
 	int64_t writer; /* The keeper that is at work on the unsettled controls, or 0. */
+	bool is_later;	/* Why it could not be read: a later release wrote it. */
 	size_t num_entries;
 	struct journal_entry **entries;
 };
@@ -56,7 +57,7 @@ struct journal {
 int journal_load(struct journal *journal, const char *dir, struct gpuclock_error *err);
 void journal_clear(struct journal *journal);
 
-/* Cuts up text. On failure the journal is empty. */
+/* Cuts up text. On failure the journal has no entries. */
 int journal_parse(struct journal *journal, char *text, struct gpuclock_error *err);
 void journal_print(const struct journal *journal, FILE *out);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A journal may fill each of its limits, and is damaged if it passes one. */
+/* A journal may fill each of its limits, and is refused if it passes one. */
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>

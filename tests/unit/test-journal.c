@@ -73,11 +73,12 @@ static void a_journal_cut_anywhere_is_refused(void **state)
 static void damage_is_refused_with_its_line(void **state)
 {
 	static const char *const lines[] = {
-		"baseline colour=red",
-		"baseline level=turbo",
+		"baseline col#ur=red",
+		"baseline level=7up",
+		"rubbish",
 		"baseline core_max_mhz=-7",
 		"applied core_max_mhz",
-		"claim kind=wish",
+		"claim kind=lease",
 		"gpu key=a serial=0 unsettled=0",
 		"",
 	};
@@ -96,12 +97,39 @@ static void damage_is_refused_with_its_line(void **state)
 	}
 }
 
+static void a_new_name_is_a_later_releases_unless_the_end_is_missing(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "baseline colour=red", "'colour'" },
+		{ "applied level=turbo fan_rpm=9", "'turbo'" },
+		{ "claim kind=wish", "'wish'" },
+		{ "loan watts=5", "'loan'" },
+		{ "gpu key=b serial=0 unsettled=1073741824", "one of its controls" },
+	};
+	struct journal journal = { 0 };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		struct gpuclock_error err;
+		bool whole = i % 2;
+		char text[256];
+
+		snprintf(text, sizeof(text),
+			 "gpuclock-journal version=1 boot=b writer=0\n"
+			 "gpu key=a serial=0 unsettled=0\n%s\n%s",
+			 cases[i / 2][0], whole ? "end\n" : "");
+		assert_int_equal(parse(&journal, text, sizeof(text), &err), -EBADMSG);
+		assert_int_equal(journal.is_later, whole);
+		assert_non_null(strstr(err.message, whole ? cases[i / 2][1] : "damaged"));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(version_1_is_read_whole),
 		cmocka_unit_test(a_journal_cut_anywhere_is_refused),
 		cmocka_unit_test(damage_is_refused_with_its_line),
+		cmocka_unit_test(a_new_name_is_a_later_releases_unless_the_end_is_missing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
