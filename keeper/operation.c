@@ -67,7 +67,7 @@ static int load_journal(struct keeper *keeper, bool holds_lease, struct gpuclock
 		return 0;
 
 	ret = journal_load(&loaded, keeper->ctx->host.journal_dir, &cause);
-	if (ret == -EBADMSG && keeper->order.kind == ORDER_RESET &&
+	if (ret == -EBADMSG && !loaded.is_later && keeper->order.kind == ORDER_RESET &&
 	    (keeper->order.flags & GPUCLOCK_CHANGE_FORCE)) {
 		/* Nothing would be left to say what was done to the rest. */
 		if (!all_are_selected(keeper) || keeper->order.reset_scope)

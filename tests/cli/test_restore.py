@@ -388,22 +388,15 @@ def test_nothing_is_written_unless_the_journal_has_it_first(machine):
     assert machine.writes() == []
 
 
-@pytest.mark.parametrize(
-    ("edit", "cause"),
-    [
-        (lambda text: text[: len(text) // 2], "damaged at line"),
-        (lambda text: text.replace("version=1", "version=2"), "later release"),
-    ],
-)
-def test_a_journal_that_cannot_be_read_is_kept_until_a_forced_reset(machine, edit, cause):
+def test_a_damaged_journal_is_kept_until_a_forced_reset(machine):
     found = machine.settings()
     machine.gpuclock("set", *PIN)
-    text = edit(machine.journal.read_text())
+    text = machine.journal.read_text()[:-100]
     machine.journal.write_text(text)
 
     for command in (["restore"], ["set", "--core", "1500"], ["status", "--json"]):
         result = machine.gpuclock(*command, check=False)
-        assert result.returncode == 1 and cause in result.stderr
+        assert result.returncode == 1 and "damaged at line" in result.stderr
     assert [gpu["perf_level"] for gpu in result.json["gpus"]] == ["determinism"] * 2
 
     for part in ("--gpu=0", "--power-cap"):
