@@ -8,6 +8,7 @@ keeper_sources = files(
   'operation.c',
   'policy.c',
   'release.c',
+  'rights.c',
   'settle.c',
   'store.c',
   'take.c',

@@ -6,8 +6,10 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
-#include "batch.h"
 #include "keeper.h"
+#include "rights.h"
+
+#define MEMBERS_FLAGS (GPUCLOCK_CHANGE_DRY_RUN | GPUCLOCK_CHANGE_FORCE)
 
 bool client_is_member(const struct keeper *keeper)
 {
@@ -57,19 +59,32 @@ void note_proof(void *data, int fd)
 					is_same_device(&ours, &theirs);
 }
 
+static int check_settings(const struct gpuclock_settings *settings, struct gpuclock_error *err)
+{
+	const char *name;
+
+	for (size_t i = 0; gpuclock_settings_get(settings, i, &name, NULL); i++) {
+		if (!members_may_name(name))
+			return fail(err, -EACCES, "only root may use --%s", name);
+	}
+	return 0;
+}
+
 int policy_check_order(const struct keeper *keeper, struct gpuclock_error *err)
 {
 	const struct order *order = &keeper->order;
+	bool is_lease = order->kind == ORDER_LEASE || order->kind == ORDER_RESUME;
+	bool only_undoes = order->kind == ORDER_RECOVER || order->kind == ORDER_RESTORE;
 
-	if (!client_is_member(keeper) || order->kind == ORDER_RECOVER ||
-	    order->kind == ORDER_RESTORE)
+	if (!client_is_member(keeper))
 		return 0;
-	if ((order->kind != ORDER_LEASE && order->kind != ORDER_RESUME) ||
-	    (order->flags & CHANGE_SHARED))
+	if (!(is_lease || only_undoes) || (order->flags & ~MEMBERS_FLAGS))
 		return fail(
 			err, -EACCES,
 			"only root may change settings that outlast a job; use 'gpuclock run', or "
 			"add --sudo");
+	if (only_undoes)
+		return 0;
 
 	for_each_selected_gpu(keeper, gpu) {
 		if (!gpu->client_can_open)
@@ -83,12 +98,7 @@ int policy_check_order(const struct keeper *keeper, struct gpuclock_error *err)
 				"it is partitioned, so a pin would reach other jobs; only root "
 				"may do that");
 	}
-	return 0;
-}
-
-static bool exceeds(const struct knobs *claim, enum knob knob, int64_t limit)
-{
-	return claim->value[knob] >= 0 && claim->value[knob] > limit;
+	return check_settings(keeper->settings, err);
 }
 
 /* The settings as root has them: other members' leases have no say. */
@@ -112,37 +122,61 @@ static bool power_cap_covers_a_stranger(const struct keeper *keeper, const struc
 	       !next->client_can_open;
 }
 
+static int check_knob(const struct gpuclock_device *dev, enum knob knob, int64_t value,
+		      int64_t roots_value, struct gpuclock_error *err)
+{
+	const char *noun = control_noun(__builtin_ctz(controls_of_knobs(BIT(knob))));
+	enum right right = members_right_to(knob);
+	int64_t stock_mhz =
+		right == RIGHT_UP_TO_STOCK_CORE ? dev->info.core_max_mhz : dev->info.mem_max_mhz;
+
+	switch (right) {
+	case RIGHT_ANY:
+		return 0;
+	case RIGHT_UP_TO_STOCK_CORE:
+	case RIGHT_UP_TO_STOCK_MEMORY:
+		if (value < 0 || value <= stock_mhz)
+			return 0;
+		return device_fail(
+			dev, err, -EACCES,
+			"only root may go above its stock clocks, which 'gpuclock list' shows");
+	case RIGHT_UP_TO_ROOTS_POWER:
+		if (value < 0 || value <= roots_value)
+			return 0;
+		return device_fail(dev, err, -EACCES,
+				   "only root may raise its %s above %" PRId64 " W", noun,
+				   roots_value / 1000);
+	case RIGHT_NONE:
+		break;
+	}
+	if (value == KNOB_UNSET || value == roots_value)
+		return 0;
+	return device_fail(dev, err, -EACCES, "only root may change its %s", noun);
+}
+
 int policy_check_claim(const struct keeper *keeper, const struct gpu *gpu, struct knobs *claim,
 		       struct gpuclock_error *err)
 {
-	const struct gpuclock_info *info = &gpu->dev->info;
 	struct knobs roots;
 
 	if (!client_is_member(keeper))
 		return 0;
 
-	if (exceeds(claim, KNOB_CORE_MIN_MHZ, info->core_max_mhz) ||
-	    exceeds(claim, KNOB_CORE_MAX_MHZ, info->core_max_mhz) ||
-	    exceeds(claim, KNOB_MEM_MIN_MHZ, info->mem_max_mhz) ||
-	    exceeds(claim, KNOB_MEM_MAX_MHZ, info->mem_max_mhz))
-		return device_fail(
-			gpu->dev, err, -EACCES,
-			"only root may go above its stock clocks, which 'gpuclock list' shows");
-
 	find_roots_settings(gpu, &roots);
-	if (exceeds(claim, KNOB_POWER_CAP_MW, roots.value[KNOB_POWER_CAP_MW]))
-		return device_fail(gpu->dev, err, -EACCES,
-				   "only root may raise its power cap above %" PRId64 " W",
-				   roots.value[KNOB_POWER_CAP_MW] / 1000);
-	if (knobs_that_differ(claim, &roots) & knobs_of_controls(BIT(CONTROL_PTL)))
-		return device_fail(gpu->dev, err, -EACCES, "only root may change its PTL settings");
+	for (int knob = 0; knob < NUM_KNOBS; knob++) {
+		int ret = check_knob(gpu->dev, knob, claim->value[knob], roots.value[knob], err);
+
+		if (ret)
+			return ret;
+		/* A claim on it as it is would keep root from changing it. */
+		if (members_right_to(knob) == RIGHT_NONE)
+			claim->value[knob] = KNOB_UNSET;
+	}
+
 	if (claim->value[KNOB_POWER_CAP_MW] >= 0 && power_cap_covers_a_stranger(keeper, gpu))
 		return device_fail(
 			gpu->dev, err, -EACCES,
 			"its power cap also covers its module's second die, so select that too");
-
-	/* A claim on PTL as it is would keep root from changing it. */
-	knobs_fill(claim, knobs_of_controls(BIT(CONTROL_PTL)), KNOB_UNSET);
 	return 0;
 }
 

@@ -49,3 +49,7 @@ test('shortages',
   args: meson.project_build_root(),
   timeout: 120,
 )
+
+test('rights', executable('test-rights', 'test-rights.c', '../../keeper/rights.c',
+  dependencies: [internals_dep, cmocka],
+))
