@@ -147,6 +147,15 @@ void reply_warning(void *data, const char *message)
 	reply_send(out);
 }
 
+/* A timer or a unit has started us, and what we say goes to a log that people read. */
+static void log_outcome(const struct gpu *gpu, uint32_t controls)
+{
+	for (int control = 0; gpu->changed && control < NUM_CONTROLS; control++) {
+		if (controls & BIT(control))
+			device_warn(gpu->dev, "put its %s back", control_noun(control));
+	}
+}
+
 void reply_outcome(const struct keeper *keeper, const struct gpu *gpu)
 {
 	uint32_t shown = gpu->touched & ~BIT(CONTROL_AWAKE);
@@ -158,6 +167,10 @@ void reply_outcome(const struct keeper *keeper, const struct gpu *gpu)
 	};
 	FILE *out;
 
+	if (keeper->channel.fd < 0) {
+		log_outcome(gpu, shown);
+		return;
+	}
 	if (settings[0] && !is_dry_run(keeper))
 		audit(keeper, "%s is now %s", gpu->dev->pci, settings);
 	describe_pin(gpu->dev, gpu->entry, &gpu->task.have, &outcome.pin);
@@ -184,12 +197,24 @@ static bool has_spoken(const struct keeper *keeper)
 	return recv(keeper->channel.fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0;
 }
 
-static bool is_told_to_stop(void)
+/*
+ * The holder ends its lease by saying so. A signal from it is one for all its children, as when
+ * slurmstepd tells a job to checkpoint; and if it goes on to kill us, it is there to start another.
+ */
+static bool is_told_to_stop(const struct keeper *keeper)
 {
-	sigset_t pending;
+	static const struct timespec no_wait;
+	static bool told;
+	siginfo_t info;
+	sigset_t stops;
 
-	return !sigpending(&pending) &&
-	       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGHUP));
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTERM);
+	sigaddset(&stops, SIGHUP);
+	/* A sender outside our PID namespace shows as 0, and so does such a holder. */
+	while (sigtimedwait(&stops, &info, &no_wait) > 0)
+		told |= !info.si_pid || info.si_pid != keeper->order.pid;
+	return told;
 }
 
 void await_client(struct keeper *keeper)
@@ -203,7 +228,7 @@ void await_client(struct keeper *keeper)
 		{ .fd = keeper->signal_fd, .events = POLLIN },
 		{ .fd = holder_fd, .events = POLLIN },
 	};
-	bool ended = channel_has_line(&keeper->channel);
+	bool ended = channel_has_line(&keeper->channel) || is_told_to_stop(keeper);
 
 	while (!ended) {
 		int ready = poll(sources, ARRAY_SIZE(sources), must_poll ? HOLDER_POLL_MS : -1);
@@ -211,8 +236,8 @@ void await_client(struct keeper *keeper)
 		/* Whatever is missing from the sources, or all if poll() fails, needs a look. */
 		if (ready < 0)
 			usleep(HOLDER_POLL_MS * 1000);
-		ended = ready > 0 || has_spoken(keeper) || is_told_to_stop() ||
-			(holder && kill(holder, 0) && errno == ESRCH);
+		ended = sources[0].revents || sources[2].revents || has_spoken(keeper) ||
+			is_told_to_stop(keeper) || (holder && kill(holder, 0) && errno == ESRCH);
 	}
 
 	if (holder_fd >= 0)
@@ -226,5 +251,5 @@ bool await_signal(const struct keeper *keeper, int timeout_ms)
 
 	if (poll(&signals, 1, timeout_ms) < 0)
 		nanosleep(&pause, NULL);
-	return is_told_to_stop();
+	return is_told_to_stop(keeper);
 }

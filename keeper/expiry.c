@@ -41,6 +41,7 @@ static bool arm_timer(const struct keeper *keeper, const char *program, const ch
 		"--quiet",
 		"--collect",
 		"--description=End of a gpuclock setting",
+		"--property=SyslogIdentifier=gpuclock",
 		"--timer-property=AccuracySec=100ms",
 		delay,
 		program,

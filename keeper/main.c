@@ -141,6 +141,7 @@ static int recover(struct keeper *keeper, int64_t at_ns, struct gpuclock_error *
 	int ret;
 
 	keeper->order.kind = ORDER_RECOVER;
+	keeper->channel.fd = -1;
 	/* Do not keep the directory that we were started in from being unmounted. */
 	if (at_ns && chdir("/"))
 		warn_on_stderr(NULL, "cannot leave the working directory");
