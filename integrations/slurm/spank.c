@@ -8,10 +8,12 @@
 #include <errno.h>
 #include <slurm/slurm.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "batch.h"
 #include "gpus.h"
 #include "gres.h"
+#include "home.h"
 #include "journal.h"
 #include "step.h"
 
@@ -27,6 +29,7 @@ enum option {
 static char values[NUM_OPTIONS][PATH_MAX];
 static struct gpuclock_error failure;
 static struct step step;
+static struct home home;
 static uint32_t tasks_left;
 
 static int make_settings(struct gpuclock_settings **settings, struct gpuclock_error *err)
@@ -148,16 +151,29 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char *argv[])
 
 	tasks_left = get_id(spank, S_JOB_LOCAL_TASK_COUNT);
 	step.exit_status = GPUCLOCK_UNKNOWN;
-	if (!make_settings(&step.settings, &failure) &&
+	if (!home_open(&home, &failure) && !make_settings(&step.settings, &failure) &&
 	    !open_context(argc, argv, &step.ctx, &failure))
 		step_start(&step, spank, &failure);
 	return 0;
 }
 
+static void begin_record(int fd)
+{
+	step_record(&step, fd, &failure);
+}
+
 int slurm_spank_user_init(spank_t spank, int argc, char *argv[])
 {
-	if (step.run && !failure.code && values[OPTION_RECORD][0])
-		step_record(&step, spank, values[OPTION_RECORD], &failure);
+	int fd;
+
+	if (!step.run || failure.code || !values[OPTION_RECORD][0])
+		return 0;
+
+	fd = open_record(spank, values[OPTION_RECORD], &failure);
+	if (fd >= 0) {
+		home_call(&home, begin_record, fd, &failure);
+		close(fd);
+	}
 	return 0;
 }
 
@@ -168,6 +184,11 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char *argv[])
 
 	slurm_error("gpuclock: %s: %s", node_name(), failure.message);
 	return -1;
+}
+
+static void finish_step(int unused_fd)
+{
+	step_finish(&step);
 }
 
 /* After the last task the job's output is still open, and Slurm has not yet killed the keeper. */
@@ -183,12 +204,13 @@ int slurm_spank_task_exit(spank_t spank, int argc, char *argv[])
 		step.exit_status = MAX(step.exit_status, status);
 	}
 	if (!--tasks_left)
-		step_finish(&step);
+		home_call(&home, finish_step, -1, NULL);
 	return 0;
 }
 
 int slurm_spank_exit(spank_t spank, int argc, char *argv[])
 {
+	home_close(&home);
 	step_finish(&step);
 	return 0;
 }

@@ -135,13 +135,12 @@ static bool name_record(spank_t spank, const char *dir, char path[PATH_MAX])
 			dir, get_id(spank, S_JOB_ID), step, node_name()) < PATH_MAX;
 }
 
-int step_record(struct step *step, spank_t spank, const char *dir, struct gpuclock_error *err)
+int open_record(spank_t spank, const char *dir, struct gpuclock_error *err)
 {
 	/* A requeued job replaces its record. A link or a FIFO must not lead us elsewhere. */
 	const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-	struct record_writer *writer;
 	char path[PATH_MAX];
-	int fd, ret;
+	int fd;
 
 	if (!name_record(spank, dir, path))
 		return fail(err, -ENAMETOOLONG, "the record's path is too long");
@@ -150,9 +149,14 @@ int step_record(struct step *step, spank_t spank, const char *dir, struct gpuclo
 	if (fd < 0)
 		return fail(err, -errno, "cannot write the record %s: %s", path,
 			    errno_text(-errno));
+	return fd;
+}
 
-	ret = record_writer_new(fd, &writer);
-	close(fd);
+int step_record(struct step *step, int fd, struct gpuclock_error *err)
+{
+	struct record_writer *writer;
+	int ret = record_writer_new(fd, &writer);
+
 	if (ret)
 		return fail(err, ret, "cannot record: %s", errno_text(ret));
 

@@ -30,8 +30,11 @@ uint32_t get_id(spank_t spank, spank_item_t item);
 /* As root: pin, begin to sample, and tell the tasks. */
 int step_start(struct step *step, spank_t spank, struct gpuclock_error *err);
 
-/* With the user's rights, which decide where a record may go. */
-int step_record(struct step *step, spank_t spank, const char *dir, struct gpuclock_error *err);
+/* With the user's rights, which decide where a record may go. Returns a descriptor. */
+int open_record(spank_t spank, const char *dir, struct gpuclock_error *err);
+
+/* This and step_finish() must be called in the process that started the step. */
+int step_record(struct step *step, int fd, struct gpuclock_error *err);
 
 /* Restore, and print the verdict. This may follow any failure, and may be repeated. */
 void step_finish(struct step *step);

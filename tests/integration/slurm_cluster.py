@@ -82,10 +82,11 @@ class Cluster:
         words = ["sbatch", "--parsable", "--no-requeue", *options, "--wrap", script]
         return int(self.user(*words).stdout)
 
-    def hold(self, *options, launcher="", nodes=1):
+    def hold(self, *options, launcher="", nodes=1, prelude=""):
         """A batch job whose tasks have begun, and last until release() is called with it."""
         wait = "until [ -e $SLURM_JOB_ID.status ]; do sleep 0.2; done"
-        script = f"{launcher} sh -c 'echo started; {wait}; exit $(cat $SLURM_JOB_ID.status)'"
+        task = f"{prelude} echo started; {wait}; exit $(cat $SLURM_JOB_ID.status)"
+        script = f"{launcher} sh -c '{task}'"
         job = self.submit(*options, script=script)
         until(lambda: self.output(job).count("started\n") == nodes or self.has_ended(job))
         assert not self.has_ended(job), self.output(job)
@@ -115,6 +116,24 @@ class Cluster:
 
     def drained(self):
         return self.root("sinfo", "-h", "--Node", "--list-reasons", "--format=%N").stdout.split()
+
+    @contextmanager
+    def contained_hooks(self, node):
+        """As with SlurmdParameters=contain_spank, which Slurm 22.05 lacks."""
+        wrapper, plugin = "/run/rig/bin/contain.so", "/run/rig/bin/spank_gpuclock.so"
+        source = Path(__file__).with_name("spank-contain.c")
+        conf = self.path(f"/run/rig/{node}/plugstack.conf")
+        text = conf.read_text()
+        if "contain_spank" not in self.path(ENVIRONMENT["SLURM_CONF"]).read_text():
+            options = ["-shared", "-fPIC", "-D_GNU_SOURCE", f'-DPLUGIN="{plugin}"']
+            subprocess.run(["cc", *options, "-o", self.path(wrapper), source], check=True)
+            self.path(wrapper).chmod(0o755)
+            conf.write_text(text.replace(plugin, wrapper))
+        try:
+            yield
+        finally:
+            self.wait_until_idle()
+            conf.write_text(text)
 
     @contextmanager
     def left_as_found(self):

@@ -3,6 +3,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from slurm_cluster import MAIN, NOBODY, WORK, start_cluster, until
@@ -12,6 +13,7 @@ MHZ = 1710
 PIN = f"--gpu-clock={MHZ}"
 # What Slurm's ids 0 and 1 stand for in the rig's gres.conf.
 FIRST_TWO = {"n1": [2, 3], "n2": [0, 2], "n3": [2, 3], "n4": [2, 3]}
+CHECKPOINT = 'trap "echo checkpoint" TERM;'
 
 
 @pytest.fixture(scope="module")
@@ -268,3 +270,33 @@ def test_the_users_environment_chooses_nothing(cluster):
     job = cluster.hold("-wn1", "--gres=gpu:1", export, PIN, launcher="srun --gres=none")
     assert cluster.changed("n1") == [3]
     assert cluster.release(job) == "COMPLETED"
+
+
+@pytest.mark.parametrize("node", ["n1", "n4"])
+def test_a_signal_to_checkpoint_leaves_the_pin(cluster, node):
+    """Slurm 24.11 sends it to all of slurmstepd's children, and on n4 the keeper is one."""
+    job = cluster.hold("-w", node, "--gres=gpu:2", launcher=f"srun {PIN}", prelude=CHECKPOINT)
+    cluster.user("scancel", "--signal=TERM", f"{job}.0")
+    until(lambda: "checkpoint\n" in cluster.output(job))
+    # Longer than a restore takes.
+    time.sleep(1)
+    assert cluster.changed(node) == FIRST_TWO[node]
+    cluster.release(job)
+    assert "told to stop" not in cluster.output(job)
+    assert list(verdicts(cluster.output(job))) == [node]
+
+
+@pytest.mark.parametrize("node", ["n1", "n4"])
+def test_hooks_in_processes_of_their_own_lose_nothing(cluster, node):
+    with cluster.contained_hooks(node):
+        options = ["-w", node, "-n2", "--gres=gpu:2", PIN, f"--gpu-record={WORK}"]
+        task = "echo job $SLURM_JOB_ID; gpuclock-sim work 12; exit $SLURM_PROCID"
+        output = cluster.user("srun", *options, "sh", "-c", task, check=False).stdout
+        refused = cluster.user("srun", *options, "--gpu-record=/run/rig", "true", check=False)
+
+    assert verdicts(output) == {node: "steady"}
+    record = f"{WORK}/{re.search(r'job ([0-9]+)', output)[1]}.0.{node}.jsonl"
+    assert cluster.path(record).stat().st_uid == NOBODY
+    summary = json.loads(cluster.user("gpuclock", "report", "--json", record).stdout)
+    assert (summary["verdict"], summary["exit_status"], summary["restored"]) == ("steady", 1, True)
+    assert refused.returncode != 0 and "Permission denied" in refused.stdout
