@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "html.h"
 
+#include "laggards.h"
 #include "plot.h"
 #include "summary.h"
 #include "wording.h"
@@ -48,19 +49,19 @@ static void print_badge(const json_t *result, FILE *out)
 	fprintf(out, "<span class=\"badge %s\">%s</span>", verdict, verdict);
 }
 
+/* There can be 100,000 of these, so the style aligns them by their place in the row. */
 static void print_number_cell(const json_t *object, const char *key, const char *unit, FILE *out)
 {
 	if (json_is_number(json_object_get(object, key)))
-		fprintf(out, "<td class=\"number\">%.0f%s</td>", json_number_at(object, key), unit);
+		fprintf(out, "<td>%.0f%s", json_number_at(object, key), unit);
 	else
-		fputs("<td class=\"number\">&ndash;</td>", out);
+		fputs("<td>&ndash;", out);
 }
 
 static void print_loss_cell(const json_t *result, FILE *out)
 {
 	if (json_is_number(json_object_get(result, "loss")))
-		fprintf(out, "<td class=\"number\">%.1f %%</td>",
-			json_number_at(result, "loss") * 100);
+		fprintf(out, "<td>%.1f %%", json_number_at(result, "loss") * 100);
 	else
 		print_number_cell(result, "loss", "", out);
 }
@@ -110,8 +111,8 @@ static void print_regions(const json_t *regions, FILE *out)
 	if (!json_array_size(regions))
 		return;
 
-	fputs("<div class=\"scroll\"><table><tr><th>Region<th>Verdict<th class=\"number\">Times<th "
-	      "class=\"number\">Duration<th>Why\n",
+	fputs("<div class=\"scroll\"><table class=\"regions\"><tr><th>Region<th>Verdict<th>Times"
+	      "<th>Duration<th>Why\n",
 	      out);
 	json_array_foreach(regions, i, region) {
 		char text[VERDICT_TEXT_SIZE];
@@ -121,8 +122,8 @@ static void print_regions(const json_t *regions, FILE *out)
 		fputs("<td>", out);
 		print_badge(region, out);
 		print_number_cell(region, "repeats", "", out);
-		fprintf(out, "<td class=\"number\">%.2f s", json_number_at(region, "duration_s"));
-		print_element("td class=\"why\"", explain_verdict(region, text), out);
+		fprintf(out, "<td>%.2f s", json_number_at(region, "duration_s"));
+		print_element("td", explain_verdict(region, text), out);
 		fputc('\n', out);
 	}
 	fputs("</table></div>\n", out);
@@ -137,34 +138,31 @@ static void print_node_name(const struct record *record, const char *opening, FI
 	print_element(opening, record->is_log ? record->name : text, out);
 }
 
-static void print_row(const struct writer *writer, const struct record *record,
-		      const struct plot *plot)
+/* Without a plot, the GPU has no charts to link to. */
+static void print_row(const struct page_gpu *gpu, const struct plot *plot, FILE *out)
 {
-	const json_t *gpu = plot->result, *core = json_object_get(gpu, "core_mhz");
-	FILE *out = writer->out;
+	const json_t *result = gpu->result, *core = json_object_get(result, "core_mhz");
 
-	if (!plot->gpu && writer->page->num_records > 1) {
-		fputs("<tr class=\"node\">", out);
-		print_node_name(record, "th colspan=\"13\"", out);
+	fputs(gpu->is_straggler ? "<tr class=\"straggler\"><td>" : "<tr><td>", out);
+	if (plot)
+		fprintf(out, "<a href=\"#charts%zu\">", plot->id);
+	fprintf(out, "GPU %.0f%s", json_number_at(result, "index"), plot ? "</a>" : "");
+	print_element("td", text_or_dash(result, "pci"), out);
+	fputs("<td>", out);
+	print_badge(result, out);
+	if (plot) {
+		fputs("<td>", out);
+		plot_thumbnail(plot, out);
 	}
-
-	fprintf(out, "<tr%s><td><a href=\"#charts%zu\">GPU %.0f</a>",
-		gpu == writer->straggler ? " class=\"straggler\"" : "", plot->id,
-		json_number_at(gpu, "index"));
-	print_element("td", text_or_dash(gpu, "pci"), out);
-	fputs("<td>", out);
-	print_badge(gpu, out);
-	fputs("<td>", out);
-	plot_thumbnail(plot, out);
 	print_number_cell(core, "min", "", out);
 	print_number_cell(core, "p5", "", out);
 	print_number_cell(core, "mean", "", out);
 	print_number_cell(core, "median", "", out);
 	print_number_cell(core, "max", "", out);
-	print_loss_cell(gpu, out);
-	print_number_cell(gpu, "power_w", " W", out);
-	print_number_cell(gpu, "temperature_c", " &deg;C", out);
-	print_element("td class=\"why\"", json_text_at(gpu, "reason"), out);
+	print_loss_cell(result, out);
+	print_number_cell(result, "power_w", " W", out);
+	print_number_cell(result, "temperature_c", " &deg;C", out);
+	print_element("td", json_text_at(result, "reason"), out);
 	fputc('\n', out);
 }
 
@@ -175,7 +173,7 @@ static void print_card_heading(const struct writer *writer, const struct record 
 	FILE *out = writer->out;
 
 	fprintf(out, "<summary><b>GPU %.0f</b> ", json_number_at(gpu, "index"));
-	if (writer->page->num_records > 1)
+	if (writer->page->num_nodes > 1)
 		print_node_name(record, "b", out);
 	fputc(' ', out);
 	print_badge(gpu, out);
@@ -195,11 +193,12 @@ static void print_card(const struct writer *writer, const struct record *record,
 		[CHART_TEMPERATURE] = "Temp.<br>&deg;C",
 	};
 	bool is_straggler = plot->result == writer->straggler;
-	bool few = json_array_size(json_object_get(writer->page->summary, "gpus")) <= MAX_OPEN_GPUS;
+	bool is_open = writer->page->num_gpus <= MAX_OPEN_GPUS || is_straggler ||
+		       (plot->id == writer->page->gpus->id && !writer->straggler);
 	FILE *out = writer->out;
 
 	fprintf(out, "<details class=\"gpu%s\"%s>", is_straggler ? " first" : "",
-		few || is_straggler || (!plot->id && !writer->straggler) ? " open" : "");
+		is_open ? " open" : "");
 	print_card_heading(writer, record, plot->result);
 	fprintf(out, "<div class=\"charts\" id=\"charts%zu\">", plot->id);
 	for (size_t i = 0; i < plot->timeline->num_regions; i++) {
@@ -236,38 +235,30 @@ static uint32_t blamed_causes(const struct record *record, size_t gpu)
 	return causes;
 }
 
-static void print_straggler_card(const struct writer *writer, const struct record *record,
-				 const struct plot *plot)
+static struct plot plot_of(const struct writer *writer, const struct page_gpu *gpu)
 {
-	if (plot->result == writer->straggler)
-		print_card(writer, record, plot);
+	const struct record *record = gpu->node->record;
+
+	return (struct plot){
+		.id = gpu->id,
+		.axes = &writer->axes,
+		.timeline = &gpu->node->timeline,
+		.gpu = gpu->position,
+		.result = gpu->result,
+		.gauge = &record->header.gauges[gpu->position],
+		.causes = blamed_causes(record, gpu->position),
+	};
 }
 
-static void print_other_card(const struct writer *writer, const struct record *record,
-			     const struct plot *plot)
-{
-	if (plot->result != writer->straggler)
-		print_card(writer, record, plot);
-}
-
-static void print_each_gpu(const struct writer *writer,
-			   void (*print)(const struct writer *writer, const struct record *record,
-					 const struct plot *plot))
+static void print_cards(const struct writer *writer, bool of_straggler)
 {
 	const struct page *page = writer->page;
-	struct plot plot = { .axes = &writer->axes };
 
-	for (size_t i = 0; i < page->num_records; i++) {
-		const struct record *record = &page->records[i];
+	for (const struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->num_charted; gpu++) {
+		struct plot plot = plot_of(writer, gpu);
 
-		plot.timeline = &page->timelines[i];
-		for (plot.gpu = 0; plot.gpu < record->header.num_gpus; plot.gpu++, plot.id++) {
-			plot.result =
-				json_array_get(json_object_get(page->summary, "gpus"), plot.id);
-			plot.gauge = &record->header.gauges[plot.gpu];
-			plot.causes = blamed_causes(record, plot.gpu);
-			print(writer, record, &plot);
-		}
+		if (gpu->is_straggler == of_straggler)
+			print_card(writer, gpu->node->record, &plot);
 	}
 }
 
@@ -284,10 +275,9 @@ static void print_legend(const struct page *page, FILE *out)
 	bool partly_judged = json_array_size(json_object_get(page->summary, "regions"));
 	uint32_t blamed = 0;
 
-	for (size_t i = 0; i < page->num_records; i++) {
-		partly_judged |= page->records[i].header.warmup_ns > 0;
-		for (size_t gpu = 0; gpu < page->records[i].header.num_gpus; gpu++)
-			blamed |= blamed_causes(&page->records[i], gpu);
+	for (const struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->num_charted; gpu++) {
+		partly_judged |= gpu->node->record->header.warmup_ns > 0;
+		blamed |= blamed_causes(gpu->node->record, gpu->position);
 	}
 
 	fputs("<ul class=\"legend\"><li><i class=\"line clock\"></i>clock while busy"
@@ -303,22 +293,74 @@ static void print_legend(const struct page *page, FILE *out)
 	fputs("</ul>\n", out);
 }
 
-static void print_gpus(const struct writer *writer)
+static void print_table(const struct writer *writer, bool of_charted)
 {
+	const struct page *page = writer->page;
+	const struct page_gpu *first = page->gpus + (of_charted ? 0 : page->num_charted);
+	const struct page_gpu *end = page->gpus + (of_charted ? page->num_charted : page->num_gpus);
 	FILE *out = writer->out;
 
-	fputs("<div class=\"scroll\"><table><tr><th>GPU<th>PCI<th>Verdict<th>Clock over time"
-	      "<th class=\"number\">Min MHz<th class=\"number\">5th pct.<th class=\"number\">Mean"
-	      "<th class=\"number\">Median<th class=\"number\">Max<th class=\"number\">Loss"
-	      "<th class=\"number\">Power<th class=\"number\">Hottest<th>Why\n",
-	      out);
-	print_each_gpu(writer, print_row);
+	fprintf(out,
+		"<div class=\"scroll\"><table class=\"readings\"><tr><th>GPU<th>PCI<th>Verdict%s"
+		"<th>Min MHz<th>5th pct.<th>Mean<th>Median<th>Max<th>Loss<th>Power<th>Hottest"
+		"<th>Why\n",
+		of_charted ? "<th>Clock over time" : "");
+	for (const struct page_gpu *gpu = first; gpu < end; gpu++) {
+		struct plot plot = plot_of(writer, gpu);
+
+		if (page->num_nodes > 1 && (gpu == first || gpu->node != gpu[-1].node)) {
+			fputs("<tr class=\"node\">", out);
+			print_node_name(gpu->node->record,
+					of_charted ? "th colspan=\"13\"" : "th colspan=\"12\"",
+					out);
+		}
+		print_row(gpu, of_charted ? &plot : NULL, out);
+	}
 	fputs("</table></div>\n", out);
+}
+
+static void print_census(const struct page *page, FILE *out)
+{
+	size_t counts[GPUCLOCK_VERDICT_THROTTLED + 1] = { 0 };
+	const char *separator = ":";
+
+	for (size_t i = 0; i < page->num_gpus; i++)
+		counts[verdict_of(page->gpus[i].result)]++;
+
+	fprintf(out, "<h2>The %zu worst GPUs</h2><p>Of %zu in all", page->num_charted,
+		page->num_gpus);
+	for (int verdict = GPUCLOCK_VERDICT_THROTTLED; verdict >= 0; verdict--) {
+		if (!counts[verdict])
+			continue;
+		fprintf(out, "%s %zu %s", separator, counts[verdict],
+			gpuclock_verdict_name(verdict));
+		separator = ",";
+	}
+	fputs(". <a href=\"#others\">The others</a> have no charts.</p>\n", out);
+}
+
+static void print_gpus(const struct writer *writer)
+{
+	const struct page *page = writer->page;
+	size_t num_others = page->num_gpus - page->num_charted;
+	FILE *out = writer->out;
+
+	if (num_others)
+		print_census(page, out);
+	print_table(writer, true);
 	if (!writer->straggler)
-		print_legend(writer->page, out);
+		print_legend(page, out);
 	fputs("<section class=\"gpus\">\n", out);
-	print_each_gpu(writer, print_other_card);
+	print_cards(writer, false);
 	fputs("</section>\n", out);
+	if (!num_others)
+		return;
+
+	/* Closed, since a browser takes seconds to lay out thousands of rows. */
+	fprintf(out, "<details class=\"others\"><summary id=\"others\">The other %zu</summary>",
+		num_others);
+	print_table(writer, false);
+	fputs("</details>\n", out);
 }
 
 void print_page(const struct page *page, FILE *out)
@@ -327,7 +369,7 @@ void print_page(const struct page *page, FILE *out)
 				 .straggler = find_straggler(page->summary),
 				 .out = out };
 
-	fit_axes(&writer.axes, page->timelines, page->num_records, page->summary);
+	fit_axes(&writer.axes, page);
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -337,23 +379,27 @@ void print_page(const struct page *page, FILE *out)
 		json_text_at(page->summary, "verdict"), page_style);
 
 	print_headline(page->summary, out);
-	if (page->num_records == 1)
+	if (page->num_nodes == 1)
 		print_facts(page->summary, out);
 	if (writer.straggler) {
-		print_each_gpu(&writer, print_straggler_card);
+		print_cards(&writer, true);
 		print_legend(page, out);
 	}
 	print_regions(json_object_get(page->summary, "regions"), out);
-	if (json_array_size(json_object_get(page->summary, "gpus")))
+	if (page->num_gpus)
 		print_gpus(&writer);
 
-	for (size_t i = 0; page->num_records > 1 && i < page->num_records; i++) {
-		print_node_name(&page->records[i], "h2", out);
-		print_facts(page->records[i].summary, out);
+	for (size_t i = 0; page->num_nodes > 1 && i < page->num_nodes; i++) {
+		if (page->nodes[i].is_charted || page->num_charted == page->num_gpus) {
+			print_node_name(page->nodes[i].record, "h2", out);
+			print_facts(page->nodes[i].record->summary, out);
+		}
 	}
-	fprintf(out,
-		"<footer>Each step of a plot spans the lowest and highest reading in %.3g s. Time "
-		"counts from each record's "
-		"start. Made by gpuclock %s.</footer>\n</body>\n</html>\n",
-		(double)page->timelines->slot_ns * NANO, gpuclock_version());
+	fputs("<footer>", out);
+	if (page->num_charted)
+		fprintf(out,
+			"Each step of a plot spans the lowest and highest reading in %.3g s. Time "
+			"counts from each record's start. ",
+			(double)writer.axes.slot_ns * NANO);
+	fprintf(out, "Made by gpuclock %s.</footer>\n</body>\n</html>\n", gpuclock_version());
 }

@@ -3,15 +3,9 @@
 #ifndef GPUCLOCK_REPORT_HTML_H
 #define GPUCLOCK_REPORT_HTML_H
 
-#include "timeline.h"
+#include "page.h"
 
-struct page {
-	const json_t *summary; /* From join_summaries(). */
-	const struct record *records;
-	struct timeline *timelines; /* One for each record. They are coarsened to fit the page. */
-	size_t num_records;
-};
-
+/* It coarsens the timelines to fit the page. */
 void print_page(const struct page *page, FILE *out);
 
 #endif

@@ -28,11 +28,13 @@ cli_sources += files(
   'means.c',
   'nodes.c',
   'operands.c',
+  'page.c',
   'plot.c',
   'record-header.c',
   'record-row.c',
   'record.c',
   'report.c',
+  'spread.c',
   'timeline.c',
   'wording.c',
 )

@@ -2,9 +2,8 @@
 /* Each node has its own clock and marks, so each is judged alone, and the results are joined. */
 #include "nodes.h"
 
-#include <stdlib.h>
-
 #include "laggards.h"
+#include "spread.h"
 #include "summary.h"
 
 /* Like an idle GPU, an idle node does not count. */
@@ -25,64 +24,6 @@ static void copy_key(json_t *to, const char *to_key, const json_t *from, const c
 	json_t *value = json_object_get(from, key);
 
 	json_object_set(to, to_key, value ? value : json_null());
-}
-
-static bool worked_in(const json_t *result, const char *name)
-{
-	const json_t *region;
-	size_t i;
-
-	json_array_foreach(json_object_get(result, "regions"), i, region) {
-		if (streq(json_text_at(region, "name"), name))
-			return medians_of(region).count > 0;
-	}
-	return false;
-}
-
-static bool share_a_region(const json_t *a, const json_t *b)
-{
-	const json_t *region;
-	size_t i;
-
-	json_array_foreach(json_object_get(a, "regions"), i, region) {
-		if (medians_of(region).count && worked_in(b, json_text_at(region, "name")))
-			return true;
-	}
-	return false;
-}
-
-/* As on one node, GPUs are compared within each region. Nodes that share none, over the run. */
-static double find_spread(const json_t *results, const json_t *regions)
-{
-	struct medians *medians = calloc(json_array_size(results), sizeof(*medians));
-	double spread = GPUCLOCK_UNKNOWN;
-	const json_t *result;
-	size_t i;
-
-	if (!medians)
-		return spread;
-	json_array_foreach(results, i, result)
-		medians[i] = medians_of(result);
-
-	json_array_foreach(results, i, result) {
-		for (size_t j = 0; medians[i].count && j < json_array_size(results); j++) {
-			double gap;
-
-			if (medians[j].fastest_mhz < medians[i].slowest_mhz)
-				continue;
-			gap = (medians[j].fastest_mhz - medians[i].slowest_mhz) /
-			      medians[j].fastest_mhz;
-			if (gap > spread && !share_a_region(result, json_array_get(results, j)))
-				spread = gap;
-		}
-	}
-	free(medians);
-
-	json_array_foreach(regions, i, result) {
-		if (json_is_number(json_object_get(result, "spread")))
-			spread = MAX(spread, json_number_at(result, "spread"));
-	}
-	return spread;
 }
 
 /* results are summaries, with their regions joined; or one region of each, with NULL. */

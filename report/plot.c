@@ -9,7 +9,6 @@
 
 /* Over all GPUs; a slot costs about 60 bytes. */
 #define PAGE_SLOTS (16 * TIMELINE_SLOTS)
-#define MIN_SLOTS 64
 #define MAX_TIME_TICKS 8
 
 static const struct {
@@ -51,14 +50,13 @@ static struct axis fit_axis(enum chart chart, const struct extent all[NUM_SERIES
 }
 
 /* One low reading that the judge excused would flatten the rest, so it may run off the chart. */
-static void keep_to_judged_clocks(struct extent *clocks, const json_t *summary)
+static void keep_to_judged_clocks(struct extent *clocks, const struct page *page)
 {
 	struct extent judged = { 0 };
-	const json_t *gpu;
-	size_t i;
 
-	json_array_foreach(json_object_get(summary, "gpus"), i, gpu) {
-		float min_mhz = (float)json_number_at(json_object_get(gpu, "core_mhz"), "min");
+	for (size_t i = 0; i < page->num_charted; i++) {
+		const json_t *core = json_object_get(page->gpus[i].result, "core_mhz");
+		float min_mhz = (float)json_number_at(core, "min");
 
 		extent_add(&judged, &(struct extent){ min_mhz > 0, min_mhz, min_mhz });
 	}
@@ -66,39 +64,44 @@ static void keep_to_judged_clocks(struct extent *clocks, const json_t *summary)
 		clocks->min = MIN(judged.min, clocks->max);
 }
 
-void fit_axes(struct axes *axes, struct timeline *timelines, size_t count, const json_t *summary)
+static const struct slot *slot_of(const struct timeline *timeline, size_t gpu, size_t index)
 {
+	static const struct slot empty;
+
+	return gpu < timeline->num_gpus ? &timeline->gpus[gpu].slots[index] : &empty;
+}
+
+void fit_axes(struct axes *axes, const struct page *page)
+{
+	const struct page_gpu *end = page->gpus + page->num_charted;
+	size_t num_slots = MIN(PAGE_SLOTS / MAX(page->num_charted, 1), TIMELINE_SLOTS);
 	struct extent all[NUM_SERIES] = { 0 };
-	size_t num_gpus = 0, num_slots;
 
-	axes->end_ns = NS_PER_MS;
-	for (size_t i = 0; i < count; i++) {
-		axes->end_ns = MAX(axes->end_ns, timelines[i].end_ns);
-		num_gpus += timelines[i].num_gpus;
-	}
-	num_slots = MIN(MAX(PAGE_SLOTS / MAX(num_gpus, 1), MIN_SLOTS), TIMELINE_SLOTS);
+	*axes = (struct axes){ .end_ns = NS_PER_MS };
+	for (const struct page_gpu *gpu = page->gpus; gpu < end; gpu++)
+		axes->end_ns = MAX(axes->end_ns, gpu->node->timeline.end_ns);
 
-	for (struct timeline *timeline = timelines; timeline < timelines + count; timeline++) {
+	for (const struct page_gpu *gpu = page->gpus; gpu < end; gpu++) {
+		struct timeline *timeline = &gpu->node->timeline;
+
 		timeline_fit(timeline, axes->end_ns, num_slots);
-		for (size_t gpu = 0; gpu < timeline->num_gpus; gpu++) {
-			for (size_t slot = 0; slot < num_slots; slot++) {
-				for (int series = 0; series < NUM_SERIES; series++)
-					extent_add(&all[series],
-						   &timeline->gpus[gpu].slots[slot].series[series]);
-			}
+		axes->slot_ns = timeline->slot_ns;
+		for (size_t i = 0; i < num_slots; i++) {
+			const struct slot *slot = slot_of(timeline, gpu->position, i);
+
+			for (int series = 0; series < NUM_SERIES; series++)
+				extent_add(&all[series], &slot->series[series]);
 		}
 	}
 
-	keep_to_judged_clocks(&all[SERIES_CLOCK], summary);
+	keep_to_judged_clocks(&all[SERIES_CLOCK], page);
 	for (int chart = 0; chart < NUM_CHARTS; chart++)
 		axes->charts[chart] = fit_axis(chart, all);
 }
 
 static const struct slot *slot_at(const struct plot *plot, size_t index)
 {
-	static const struct slot empty;
-
-	return plot->timeline->gpus ? &plot->timeline->gpus[plot->gpu].slots[index] : &empty;
+	return slot_of(plot->timeline, plot->gpu, index);
 }
 
 /* Of the slot's end. */

@@ -3,7 +3,7 @@
 #ifndef GPUCLOCK_REPORT_PLOT_H
 #define GPUCLOCK_REPORT_PLOT_H
 
-#include "timeline.h"
+#include "page.h"
 
 enum chart {
 	CHART_CLOCK,
@@ -14,7 +14,7 @@ enum chart {
 
 /* All GPUs share these, so that their charts can be compared by eye. */
 struct axes {
-	int64_t end_ns;
+	int64_t end_ns, slot_ns;
 	struct axis {
 		double min, max, step;
 	} charts[NUM_CHARTS];
@@ -31,7 +31,7 @@ struct plot {
 };
 
 /* Also merges the timelines' slots until the page stays small. */
-void fit_axes(struct axes *axes, struct timeline *timelines, size_t count, const json_t *summary);
+void fit_axes(struct axes *axes, const struct page *page);
 
 void plot_chart(const struct plot *plot, enum chart chart, FILE *out);
 /* The clock chart in small, which borrows its shapes. */

@@ -29,12 +29,19 @@ static void print_facts(const struct record *record, bool with_name)
 	json_decref(facts);
 }
 
-static int write_page(struct cli *cli, const struct page *page)
+static int write_page(struct cli *cli, struct page *page, const json_t *summary)
 {
-	const char *path = ((const struct report_options *)cli->own)->html_path;
-	FILE *out = path ? fopen(path, "we") : stdout;
-	bool failed = !out;
+	const struct report_options *options = cli->own;
+	const char *path = options->html_path;
+	int ret = page_complete(page, summary, &options->operands.read, &cli->err);
+	bool failed;
+	FILE *out;
 
+	if (ret)
+		return ret == -ENOMEM ? cli_refuse(cli, "out of memory") : ret;
+
+	out = path ? fopen(path, "we") : stdout;
+	failed = !out;
 	if (out)
 		print_page(page, out);
 	if (out && path) {
@@ -44,14 +51,14 @@ static int write_page(struct cli *cli, const struct page *page)
 	return failed ? cli_refuse(cli, "cannot write '%s': %s", path, strerror(errno)) : 0;
 }
 
-static int print_report(struct cli *cli, const struct record *records, struct timeline *timelines,
+static int print_report(struct cli *cli, const struct record *records, struct page *page,
 			size_t count)
 {
 	json_t *summary = join_summaries(records, count);
 	int ret = 0;
 
-	if (timelines) {
-		ret = write_page(cli, &(struct page){ summary, records, timelines, count });
+	if (page) {
+		ret = write_page(cli, page, summary);
 	} else if (cli->format == OUTPUT_TEXT) {
 		for (size_t i = 0; i < count; i++)
 			print_facts(&records[i], count > 1);
@@ -63,18 +70,16 @@ static int print_report(struct cli *cli, const struct record *records, struct ti
 	return ret;
 }
 
-static int read_all(struct cli *cli, struct record *records, struct timeline *timelines)
+static int read_all(struct cli *cli, struct record *records, struct page *page)
 {
 	int ret = 0;
 
 	for (size_t i = 0; !ret && cli->argv[i]; i++) {
 		struct record_observer observer = { 0 };
 
-		if (timelines)
-			observer = timeline_observe(&timelines[i]);
+		if (page)
+			observer = page_observe(page, i, cli->argv[i]);
 		ret = read_operand(cli, &records[i], i, &observer);
-		if (!ret && timelines && timelines[i].out_of_memory)
-			ret = cli_refuse(cli, "out of memory");
 	}
 	return ret;
 }
@@ -83,21 +88,19 @@ static int report(struct cli *cli, size_t count)
 {
 	const struct report_options *options = cli->own;
 	struct record *records = calloc(count, sizeof(*records));
-	struct timeline *timelines = options->html ? calloc(count, sizeof(*timelines)) : NULL;
+	struct page storage = { 0 }, *page = options->html ? &storage : NULL;
 	int status = EXIT_FAILURE;
 
-	if (!records || (options->html && !timelines))
+	if (!records || (page && !page_init(page, records, count)))
 		say("out of memory");
-	else if (read_all(cli, records, timelines) || print_report(cli, records, timelines, count))
+	else if (read_all(cli, records, page) || print_report(cli, records, page, count))
 		cli_fail(cli);
 	else
 		status = options->check ? check_status(join_checks(records, count)) : EXIT_SUCCESS;
 
 	for (size_t i = 0; records && i < count; i++)
 		record_release(&records[i]);
-	for (size_t i = 0; timelines && i < count; i++)
-		timeline_release(&timelines[i]);
-	free(timelines);
+	page_release(&storage);
 	free(records);
 	return status;
 }

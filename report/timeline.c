@@ -163,4 +163,5 @@ struct record_observer timeline_observe(struct timeline *timeline)
 void timeline_release(struct timeline *timeline)
 {
 	free(timeline->gpus);
+	*timeline = (struct timeline){ 0 };
 }

@@ -143,3 +143,34 @@ def test_long_record_takes_constant_memory_and_still_shows_one_dip(node, tmp_pat
     low = [x / PLOT_WIDTH for x, y in page.points("clock5") if PLOT_HEIGHT / 2 < y < PLOT_HEIGHT]
     assert low == [pytest.approx(0.7, abs=0.005)]
     assert all(y < PLOT_HEIGHT / 2 for _, y in page.points("clock4"))
+
+
+def cards_of(source):
+    return re.findall(r'class="charts" id="charts(\d+)"', source)
+
+
+def test_of_many_gpus_the_worst_are_charted_and_the_rest_tabulated(gpuclock, tmp_path):
+    steady, dips = [1900] * 40, [1900] * 20 + [1500] * 20
+    good = save(tmp_path / "good", invent(*[steady] * 8))
+    hot = save(tmp_path / "hot", invent(dips, *[steady] * 7, host="hot"))
+    slow = save(tmp_path / "slow", invent(*[steady] * 7, [1700] * 40, host="slow"))
+    source = gpuclock("report", "--html", *[good] * 20, hot, *[good] * 5, slow).stdout
+
+    page = Page(source)
+    assert (len(cards_of(source)), sorted(cards_of(source)[:2])) == (64, ["160", "215"])
+    assert "Of 216 in all: 2 throttled, 214 steady. " in page.texts
+    assert len(re.findall(r"<td>(<a [^>]*>)?GPU \d", source)) == 216
+    assert page.spans("shade160", "sw_power_cap") == [pytest.approx((0.49, 1), abs=0.02)]
+    ids = {f"#{element['id']}" for element in page.elements if "id" in element}
+    assert {element["href"] for element in page.elements if "href" in element} <= ids
+
+    # A pipe cannot be read twice.
+    piped = gpuclock("report", "--html", *[good] * 20, "-", input=hot.read_text()).stdout
+    assert Page(piped).points("clock160") == page.points("clock160")
+
+
+def test_a_thousand_nodes_of_throttled_gpus_fit_in_5_mib(gpuclock, tmp_path):
+    record = save(tmp_path / "record", invent(*[[1900, 1700, 1500] * 10] * 8))
+    source = gpuclock("report", "--html", *[record] * 1000).stdout
+    assert "8000 throttled" in source
+    assert len(source.encode()) < 5 << 20
