@@ -8,6 +8,8 @@
 
 /* Past this, each GPU's charts wait for a click, the straggler's apart. */
 #define MAX_OPEN_GPUS 16
+/* Past this, the table of regions does too, or it would push the GPUs out of sight. */
+#define MAX_UNFOLDED_REGIONS 32
 
 /* The build makes this from page.css. */
 extern const char page_style[];
@@ -105,12 +107,14 @@ static void print_facts(const json_t *summary, FILE *out)
 
 static void print_regions(const json_t *regions, FILE *out)
 {
+	size_t count = json_array_size(regions), i;
 	const json_t *region;
-	size_t i;
 
-	if (!json_array_size(regions))
+	if (!count)
 		return;
 
+	if (count > MAX_UNFOLDED_REGIONS)
+		fprintf(out, "<details class=\"folded\"><summary>%zu regions</summary>", count);
 	fputs("<div class=\"scroll\"><table class=\"regions\"><tr><th>Region<th>Verdict<th>Times"
 	      "<th>Duration<th>Why\n",
 	      out);
@@ -126,7 +130,7 @@ static void print_regions(const json_t *regions, FILE *out)
 		print_element("td", explain_verdict(region, text), out);
 		fputc('\n', out);
 	}
-	fputs("</table></div>\n", out);
+	fprintf(out, "</table></div>%s\n", count > MAX_UNFOLDED_REGIONS ? "</details>" : "");
 }
 
 static void print_node_name(const struct record *record, const char *opening, FILE *out)
@@ -357,7 +361,7 @@ static void print_gpus(const struct writer *writer)
 		return;
 
 	/* Closed, since a browser takes seconds to lay out thousands of rows. */
-	fprintf(out, "<details class=\"others\"><summary id=\"others\">The other %zu</summary>",
+	fprintf(out, "<details class=\"folded\"><summary id=\"others\">The other %zu</summary>",
 		num_others);
 	print_table(writer, false);
 	fputs("</details>\n", out);

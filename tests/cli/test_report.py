@@ -303,6 +303,18 @@ def test_nodes_that_share_no_region_are_compared_over_the_run(gpuclock, tmp_path
     ) in gpuclock("report", *paths).stdout
 
 
+@pytest.mark.parametrize("mates", [63, 64, 130])
+def test_a_stranger_is_found_behind_many_nodes_that_share_a_region(gpuclock, tmp_path, mates):
+    def working_in(name, mhz):
+        lines = invent([mhz] * 30)
+        lines.insert(2, {"event": "begin", "name": name})
+        return save(tmp_path / name, lines)
+
+    paths = [working_in("train", 1900)] * mates + [working_in("load", 1425)]
+    assert gpuclock("report", "--json", *paths).json["spread"] == 0.25
+    assert gpuclock("report", "--json", *paths[:-1]).json["spread"] == 0
+
+
 def test_a_third_node_leaves_two_to_be_compared_within_their_regions(gpuclock, tmp_path):
     """The medians of a and b over the run fall in different regions."""
     lines = invent([1200] * 60 + [1900] * 30, host="b")

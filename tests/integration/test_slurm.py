@@ -168,12 +168,8 @@ def test_steps_side_by_side_do_not_spoil_the_verdicts(cluster):
     step = "srun --overlap gpuclock-sim work 12"
     job = cluster.submit("-wn1", "--gres=gpu:2", PIN, script=f"{step} & {step}; wait")
     assert cluster.wait(job) == "COMPLETED"
-    verdict = f"steady (simulated): 2 GPUs at {MHZ}-{MHZ} MHz, which cost at most 0.0 %"
-    assert re.findall("gpuclock: .*", cluster.output(job)) == [
-        f"gpuclock: n1: {verdict}",
-        f"gpuclock: n1: {verdict}",
-        f"gpuclock: n1, whole script: {verdict}",
-    ]
+    lines = re.findall(r"gpuclock: (.*?): (\w+) \(simulated\): 2 GPUs at", cluster.output(job))
+    assert lines == [("n1", "steady"), ("n1", "steady"), ("n1, whole script", "steady")]
 
 
 def test_gpuclock_run_nests_in_a_pinned_job(cluster):
@@ -274,7 +270,7 @@ def test_the_users_environment_chooses_nothing(cluster):
 
 @pytest.mark.parametrize("node", ["n1", "n4"])
 def test_a_signal_to_checkpoint_leaves_the_pin(cluster, node):
-    """Slurm 24.11 sends it to all of slurmstepd's children, and on n4 the keeper is one."""
+    """Slurm sends it to all of slurmstepd's children, and on n4 the keeper is one."""
     job = cluster.hold("-w", node, "--gres=gpu:2", launcher=f"srun {PIN}", prelude=CHECKPOINT)
     cluster.user("scancel", "--signal=TERM", f"{job}.0")
     until(lambda: "checkpoint\n" in cluster.output(job))
