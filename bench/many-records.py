@@ -30,8 +30,8 @@ def write_record(path: Path, node: int, steps: int) -> None:
     run = {"simulated": True, "simulation": "many nodes", "host": host, "gpus": gpus}
     gauges = [{"traits": 1, "core_step_mhz": 1}] * NUM_GPUS
     state = {"state": "active", "pin": "cap", "mechanism": "performance determinism"}
-    state.update(pin_mhz=1900, ceiling_mhz=None, power_cap_mw=750_000)
-    state.update(core_max_mhz=2100, mem_max_mhz=1300)
+    limits = {"pin_mhz": 1900, "ceiling_mhz": None, "power_cap_mw": 750_000}
+    maxima = {"core_max_mhz": 2100, "mem_max_mhz": 1300}
 
     def event(**fields: object) -> str:
         return json.dumps(fields) + "\n"
@@ -52,7 +52,8 @@ def write_record(path: Path, node: int, steps: int) -> None:
     with path.open("w") as out:
         judge = {"tolerance": 0, "warmup_ns": 0, "gpus": gauges}
         out.write(event(gpuclock_record=1, run=run, judge=judge, columns=COLUMNS.split()))
-        out.writelines(event(event="state", gpu=gpu, **state) for gpu in range(NUM_GPUS))
+        for gpu in range(NUM_GPUS):
+            out.write(event(event="state", gpu=gpu, **state, **limits, **maxima))
         out.write(samples(0))
         for name, part in ("train", range(1, steps // 2)), (host, range(steps // 2, steps)):
             out.write(event(event="begin", name=name))

@@ -39,8 +39,8 @@ struct record_observer page_observe(struct page *page, size_t index, const char 
 	struct page_node *node = &page->nodes[index];
 
 	if (index)
-		node->first_id = node[-1].first_id + node[-1].record->header.num_gpus;
-	node->was_observed = node->first_id < MAX_CHARTED_GPUS || !can_be_read_again(path);
+		node->gpus_before = node[-1].gpus_before + node[-1].record->header.num_gpus;
+	node->was_observed = node->gpus_before < MAX_CHARTED_GPUS || !can_be_read_again(path);
 	return node->was_observed ? timeline_observe(&node->timeline)
 				  : (struct record_observer){ 0 };
 }
@@ -68,16 +68,14 @@ static bool list_gpus(struct page *page)
 {
 	const json_t *results = json_object_get(page->summary, "gpus");
 	const json_t *straggler = find_straggler(page->summary);
+	size_t id = 0;
 
-	page->num_gpus = json_array_size(results);
-	page->num_charted = MIN(page->num_gpus, MAX_CHARTED_GPUS);
-	page->gpus = calloc(page->num_gpus + 1, sizeof(*page->gpus));
+	page->gpus = calloc(json_array_size(results) + 1, sizeof(*page->gpus));
 	if (!page->gpus)
 		return false;
 
 	for (struct page_node *node = page->nodes; node < page->nodes + page->num_nodes; node++) {
-		for (size_t i = 0; i < node->record->header.num_gpus; i++) {
-			size_t id = node->first_id + i;
+		for (size_t i = 0; i < node->record->header.num_gpus; i++, id++) {
 			const json_t *result = json_array_get(results, id);
 
 			page->gpus[id] =
@@ -85,6 +83,8 @@ static bool list_gpus(struct page *page)
 		}
 	}
 
+	page->num_gpus = id;
+	page->num_charted = MIN(id, MAX_CHARTED_GPUS);
 	if (page->num_charted < page->num_gpus) {
 		qsort(page->gpus, page->num_gpus, sizeof(*page->gpus), worst_first);
 		qsort(page->gpus + page->num_charted, page->num_gpus - page->num_charted,

@@ -9,7 +9,7 @@
 
 struct page_node {
 	const struct record *record;
-	size_t first_id;
+	size_t gpus_before;
 	struct timeline timeline; /* Empty unless is_charted. */
 	bool was_observed, is_charted;
 };

@@ -11,4 +11,9 @@ if cc.has_header('slurm/spank.h')
     install: true,
     install_dir: helper_dir,
   )
+  # Only for the tests' cluster.
+  shared_module('contain', '../../tests/integration/spank-contain.c',
+    name_prefix: '',
+    dependencies: cc.find_library('dl', required: false),
+  )
 endif

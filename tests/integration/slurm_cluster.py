@@ -121,13 +121,9 @@ class Cluster:
     def contained_hooks(self, node):
         """As with SlurmdParameters=contain_spank, which Slurm 22.05 lacks."""
         wrapper, plugin = "/run/rig/bin/contain.so", "/run/rig/bin/spank_gpuclock.so"
-        source = Path(__file__).with_name("spank-contain.c")
         conf = self.path(f"/run/rig/{node}/plugstack.conf")
         text = conf.read_text()
         if "contain_spank" not in self.path(ENVIRONMENT["SLURM_CONF"]).read_text():
-            options = ["-shared", "-fPIC", "-D_GNU_SOURCE", f'-DPLUGIN="{plugin}"']
-            subprocess.run(["cc", *options, "-o", self.path(wrapper), source], check=True)
-            self.path(wrapper).chmod(0o755)
             conf.write_text(text.replace(plugin, wrapper))
         try:
             yield

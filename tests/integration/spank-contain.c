@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Wraps the plugin at the path PLUGIN, and calls its hooks as SlurmdParameters=contain_spank does:
+ * Wraps the rig's plugin, and calls its hooks as SlurmdParameters=contain_spank does:
  * user_init and task_exit each in a new process that shares slurmstepd's memory and nothing else.
  */
 #include <dlfcn.h>
@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <slurm/spank.h>
 #include <sys/wait.h>
+
+#define PLUGIN "/run/rig/bin/spank_gpuclock.so"
 
 SPANK_PLUGIN(gpuclock, 1)
 
