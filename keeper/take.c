@@ -75,16 +75,6 @@ static void find_beneath(const struct keeper *keeper, const struct gpu *gpu, str
 	fold_over_hardware(gpu, &lower, beneath);
 }
 
-/* The second die of an MI250 follows the first in PCI order, and has no power cap of its own. */
-static int check_second_die(const struct keeper *keeper, const struct gpu *gpu,
-			    struct gpuclock_error *err)
-{
-	if (!gpu->dev->shares_power_cap || (gpu > keeper->gpus && gpu[-1].selected))
-		return 0;
-	return device_fail(gpu->dev, err, -EOPNOTSUPP,
-			   "the power cap of its module's first die covers it; select that");
-}
-
 /* A ceiling has no settings, so of its request only the budget shows. */
 static int read_request(const struct keeper *keeper, const struct gpu *gpu, struct request *request,
 			struct gpuclock_error *err)
@@ -114,8 +104,9 @@ static int plan_gpu(const struct keeper *keeper, struct gpu *gpu, bool second_tr
 				 (kind == GPUCLOCK_CLAIM_STANDING && innermost_lease(gpu->entry));
 
 	ret = read_request(keeper, gpu, &request, err);
-	if (!ret && request.power_cap.kind)
-		ret = check_second_die(keeper, gpu, err);
+	if (!ret)
+		ret = check_second_die(gpu->dev, &request, gpu > keeper->gpus && gpu[-1].selected,
+				       err);
 	if (ret)
 		return ret;
 

@@ -86,6 +86,15 @@ int require_power_cap(const struct gpuclock_device *dev, struct gpuclock_error *
 	return 0;
 }
 
+int check_second_die(const struct gpuclock_device *dev, const struct request *request,
+		     bool previous_is_selected, struct gpuclock_error *err)
+{
+	if (!request->power_cap.kind || !dev->shares_power_cap || previous_is_selected)
+		return 0;
+	return device_fail(dev, err, -EOPNOTSUPP,
+			   "the power cap of its module's first die covers it; select that");
+}
+
 int64_t lowest_power_cap_mw(const struct gpuclock_device *dev)
 {
 	return (MAX(dev->info.power_cap_min_mw, 1) + MW_PER_W - 1) / MW_PER_W * MW_PER_W;

@@ -146,6 +146,9 @@ void plan_init(struct plan *plan, const struct gpuclock_device *dev, const struc
 	       struct gpuclock_error *err);
 int plan_request(struct plan *plan, const struct request *request);
 int require_power_cap(const struct gpuclock_device *dev, struct gpuclock_error *err);
+/* The second die of an MI250 follows the first in PCI order, and has no power cap of its own. */
+int check_second_die(const struct gpuclock_device *dev, const struct request *request,
+		     bool previous_is_selected, struct gpuclock_error *err);
 /* The lowest cap that can be written: to amdgpu, 0 means something else. */
 int64_t lowest_power_cap_mw(const struct gpuclock_device *dev);
 

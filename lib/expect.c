@@ -181,6 +181,14 @@ int gpuclock_expect(const struct gpuclock_selection *selection,
 
 	if (!ret)
 		ret = request_check_gpus(expect, selection->ctx, err);
+	for (size_t i = 0; !ret && i < selection->size; i++) {
+		const struct gpuclock_device *dev = selection->devices[i];
+		bool follows = i && selection->devices[i - 1]->info.index + 1 == dev->info.index;
+		struct request request;
+
+		if (!request_from_settings(&request, expect, dev, NULL))
+			ret = check_second_die(dev, &request, follows, err);
+	}
 	if (!ret)
 		ret = gpuclock_sampler_new(selection, &sampler, err);
 	if (ret)

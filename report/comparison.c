@@ -43,6 +43,21 @@ static const char *word_power_cap(const json_t *gpu, char text[WORDING_SIZE])
 	return json_is_number(json_object_get(gpu, "power_cap_w")) ? text : "";
 }
 
+/* These two speak only of what is unusual, as older records hold neither. */
+static const char *word_lower_limit(const json_t *gpu, char text[WORDING_SIZE])
+{
+	double enforced_w = json_number_at(gpu, "enforced_power_cap_w");
+
+	snprintf(text, WORDING_SIZE, "%g W", enforced_w);
+	return enforced_w > 0 && enforced_w < json_number_at(gpu, "power_cap_w") ? text : "";
+}
+
+static const char *word_workload_profile(const json_t *gpu, char text[WORDING_SIZE])
+{
+	snprintf(text, WORDING_SIZE, "%s", json_text_at(gpu, "workload_profile"));
+	return streq(text, "none") ? "" : text;
+}
+
 /* Samples do not show these clocks, so what was asked for is all that there is to go by. */
 static const char *word_unsampled_clocks(const json_t *summary, char text[WORDING_SIZE])
 {
@@ -79,6 +94,8 @@ static const struct aspect setting_aspects[] = {
 	{ "perf_level", NULL, true },
 	{ "pin", word_pin, true },
 	{ "power_cap", word_power_cap, true },
+	{ "enforced_power_cap", word_lower_limit, true },
+	{ "workload_profile", word_workload_profile, true },
 	{ "ptl", word_ptl, true },
 };
 

@@ -223,7 +223,7 @@ static uint32_t causes_in(const json_t *result, size_t gpu)
 		json_object_get(json_array_get(json_object_get(result, "gpus"), gpu), "causes");
 	uint32_t causes = 0;
 
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++)
+	for (int reason = 0; reason < NUM_CAUSES; reason++)
 		causes |= json_object_get(named, gpuclock_reason_name(reason)) ? BIT(reason) : 0;
 	return causes;
 }
@@ -268,13 +268,15 @@ static void print_cards(const struct writer *writer, bool of_straggler)
 
 static void print_legend(const struct page *page, FILE *out)
 {
-	static const char *const causes[GPUCLOCK_NUM_REASONS] = {
+	static const char *const causes[NUM_CAUSES] = {
 		[GPUCLOCK_REASON_SW_POWER_CAP] = "the power cap",
 		[GPUCLOCK_REASON_HW_SLOWDOWN] = "hardware slowdown",
 		[GPUCLOCK_REASON_SYNC_BOOST] = "sync boost",
 		[GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN] = "temperature",
 		[GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN] = "overheating",
 		[GPUCLOCK_REASON_HW_POWER_BRAKE_SLOWDOWN] = "the power brake",
+		[GPUCLOCK_REASON_BOARD_LIMIT] = "a limit of the board",
+		[GPUCLOCK_REASON_RELIABILITY] = "the reliability limit",
 	};
 	bool partly_judged = json_array_size(json_object_get(page->summary, "regions"));
 	uint32_t blamed = 0;
@@ -287,7 +289,7 @@ static void print_legend(const struct page *page, FILE *out)
 	fputs("<ul class=\"legend\"><li><i class=\"line clock\"></i>clock while busy"
 	      "<li><i class=\"dashes\"></i>pin, power cap",
 	      out);
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		if (causes[reason] && (blamed & BIT(reason)))
 			fprintf(out, "<li><i class=\"cause %s\"></i>slowed by %s",
 				gpuclock_reason_name(reason), causes[reason]);

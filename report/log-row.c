@@ -2,6 +2,8 @@
 #include "log-row.h"
 
 #include <math.h>
+
+#include "judge/judge.h"
 #include <strings.h>
 
 #include "sample.h"
@@ -141,7 +143,7 @@ static int read_reasons(struct row *row)
 		}
 		mask |= active ? BIT(from->reason) : 0;
 		/* That a GPU was not idle says nothing of what slowed it. */
-		known |= BIT(from->reason) & (GPUCLOCK_HARDWARE_REASONS | GPUCLOCK_LATER_REASONS);
+		known |= BIT(from->reason) & ALL_CAUSES;
 	}
 	sample_set_reasons(sample, known ? mask : GPUCLOCK_UNKNOWN);
 	return 0;

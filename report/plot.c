@@ -227,7 +227,7 @@ static void print_shading(const struct plot *plot, FILE *out)
 {
 	fprintf(out, "<g id=\"shade%zu\">", plot->id);
 	print_spans(plot, "unjudged", is_unjudged, 0, out);
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
 		char class[64];
 
 		snprintf(class, sizeof(class), "cause %s", gpuclock_reason_name(reason));

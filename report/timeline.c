@@ -48,11 +48,11 @@ static struct extent reading(int64_t value, double scale)
 
 static uint32_t causes_shown(const struct gpuclock_sample *sample, const struct gauge *gauge)
 {
-	uint32_t causes = MAX(sample->throttle_reasons, 0);
+	uint32_t causes = all_reasons(sample);
 
 	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++)
 		causes |= sample->reason_share[reason] > gauge->tolerance ? BIT(reason) : 0;
-	return causes & GPUCLOCK_HARDWARE_REASONS;
+	return causes & ALL_CAUSES;
 }
 
 static void add_clock(const struct timeline *timeline, struct track *track, int64_t time_ns,

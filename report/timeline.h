@@ -22,7 +22,7 @@ enum series {
 };
 
 /* Below these are the reasons' own bits, for the causes that showed while busy. */
-#define SLOT_REGION(index) BIT(GPUCLOCK_NUM_REASONS + (index))
+#define SLOT_REGION(index) BIT(NUM_CAUSES + (index))
 #define SLOT_IN_ANY_REGION SLOT_REGION(TIMELINE_REGIONS)
 #define SLOT_AFTER_WARMUP SLOT_REGION(TIMELINE_REGIONS + 1)
 #define SLOT_SAMPLED SLOT_REGION(TIMELINE_REGIONS + 2)

@@ -18,7 +18,7 @@ int take_count(struct cli *cli, const struct cli_option *option, const char *val
 
 const char *reason_label(enum gpuclock_reason reason)
 {
-	static const char *const labels[GPUCLOCK_NUM_REASONS] = {
+	static const char *const labels[NUM_CAUSES] = {
 		[GPUCLOCK_REASON_GPU_IDLE] = "idle",
 		[GPUCLOCK_REASON_APPLICATIONS_CLOCKS_SETTING] = "pinned",
 		[GPUCLOCK_REASON_SW_POWER_CAP] = "power cap",
@@ -28,6 +28,8 @@ const char *reason_label(enum gpuclock_reason reason)
 		[GPUCLOCK_REASON_HW_THERMAL_SLOWDOWN] = "overheating",
 		[GPUCLOCK_REASON_HW_POWER_BRAKE_SLOWDOWN] = "power brake",
 		[GPUCLOCK_REASON_DISPLAY_CLOCK_SETTING] = "display",
+		[GPUCLOCK_REASON_BOARD_LIMIT] = "board limit",
+		[GPUCLOCK_REASON_RELIABILITY] = "reliability",
 	};
 
 	return labels[reason];

@@ -106,9 +106,10 @@ static double largest_cause_share(const struct gpuclock_gpu_result *seen,
 	double largest = 0;
 
 	/* On a tie the later wins, as hw_slowdown is only the umbrella over those after it. */
-	for (int reason = 0; reason < GPUCLOCK_NUM_REASONS; reason++) {
-		if (seen->cause_share[reason] > 0 && seen->cause_share[reason] >= largest) {
-			largest = seen->cause_share[reason];
+	for (int reason = 0; reason < NUM_CAUSES; reason++) {
+		if (seen->all_cause_shares[reason] > 0 &&
+		    seen->all_cause_shares[reason] >= largest) {
+			largest = seen->all_cause_shares[reason];
 			*cause = reason;
 		}
 	}

@@ -24,7 +24,7 @@ static struct mark classify(struct history *history, const struct gpuclock_info 
 {
 	const struct gauge gauge = gauge_of(info);
 	struct mark mark = { MARK_FULL_SPEED, HISTORY_LEVELS - 1 };
-	int64_t reasons = MAX(sample->throttle_reasons, 0), full_mhz;
+	int64_t reasons = all_reasons(sample), full_mhz;
 	double deficit;
 
 	if (sample->state == GPUCLOCK_STATE_SUSPENDED ||
@@ -40,8 +40,7 @@ static struct mark classify(struct history *history, const struct gpuclock_info 
 		return mark;
 
 	deficit = (double)(full_mhz - sample->core_mhz) / (double)full_mhz;
-	mark.kind = is_busy(sample) && (reasons & GPUCLOCK_HARDWARE_REASONS) ? MARK_THROTTLED
-									     : MARK_LOW;
+	mark.kind = is_busy(sample) && (reasons & ALL_CAUSES) ? MARK_THROTTLED : MARK_LOW;
 	while (mark.level && deficit > deficits[mark.level])
 		mark.level--;
 	return mark;

@@ -229,6 +229,8 @@ static void describe_reasons(const struct gpuclock_info *info, const struct gpuc
 		GPUCLOCK_REASON_HW_SLOWDOWN,
 		GPUCLOCK_REASON_SW_THERMAL_SLOWDOWN,
 		GPUCLOCK_REASON_SW_POWER_CAP,
+		GPUCLOCK_REASON_BOARD_LIMIT,
+		GPUCLOCK_REASON_RELIABILITY,
 		GPUCLOCK_REASON_SYNC_BOOST,
 		GPUCLOCK_REASON_GPU_IDLE,
 		GPUCLOCK_REASON_APPLICATIONS_CLOCKS_SETTING,
@@ -243,8 +245,8 @@ static void describe_reasons(const struct gpuclock_info *info, const struct gpuc
 	}
 
 	snprintf(text, CELL_SIZE, "%s", sample->throttle_reasons < 0 ? "unknown" : "none");
-	for (size_t i = 0; sample->throttle_reasons > 0 && i < ARRAY_SIZE(order); i++) {
-		if (sample->throttle_reasons & BIT(order[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		if (all_reasons(sample) & BIT(order[i]))
 			used += snprintf(text + used, CELL_SIZE - used, "%s%s", used ? ", " : "",
 					 reason_label(order[i]));
 	}

@@ -24,6 +24,7 @@
 #define STUCK_SHARE 0.99
 
 #define NUM_CAUSES (GPUCLOCK_REASON_RELIABILITY + 1)
+#define ALL_CAUSES (GPUCLOCK_HARDWARE_REASONS | GPUCLOCK_LATER_REASONS)
 #define MAX_OPEN_REGIONS 17 /* One of them pools those that find no room. */
 #define MAX_PENDING 256
 #define NUM_SLICES 14
@@ -52,6 +53,11 @@ static inline bool is_above(const struct gauge *gauge, int64_t mhz, int64_t refe
 static inline bool is_off(const struct gauge *gauge, int64_t mhz, int64_t reference_mhz)
 {
 	return is_below(gauge, mhz, reference_mhz) || is_above(gauge, mhz, reference_mhz);
+}
+
+static inline uint32_t all_reasons(const struct gpuclock_sample *sample)
+{
+	return (uint32_t)MAX(sample->throttle_reasons, 0) | sample->later_reasons;
 }
 
 static inline bool is_busy(const struct gpuclock_sample *sample)

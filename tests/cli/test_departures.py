@@ -97,3 +97,15 @@ def test_the_second_die_of_an_mi250_is_never_passed_over_in_silence(gpuclock, tm
     assert result.returncode == 0
     assert "GPU 1 (0000:04:00.0): it has no power cap of its own" in result.stderr
     assert [int(cap.read_text()) for cap in caps] == [400_000_000, 0, 500_000_000, 0]
+
+
+def test_a_power_cap_cannot_be_expected_of_a_second_die_alone(gpuclock, tmp_path):
+    tree = Tree(tmp_path / "root")
+    for die, watts in enumerate([500, 0]):
+        files = {f"hwmon/hwmon{die}/power1_cap{end}": watts * 10**6 for end in ("", "_max")}
+        tree.add_card(MI250X, files, card=die, bus=3 + die)
+
+    command = ["status", "--expect", "power-cap=500", "--sysroot", tree.root]
+    assert gpuclock(*command, check=False).returncode == 0
+    alone = gpuclock(*command, "-g", 1, check=False)
+    assert alone.returncode == 1 and "first die covers it" in alone.stderr

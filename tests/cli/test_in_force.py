@@ -206,6 +206,31 @@ def test_a_later_reason_counts_with_a_deficit(node, model, fault, causes):
     assert set(result.summary["gpus"][0]["causes"]) == causes
 
 
+def test_the_page_and_tune_name_a_later_reason(node):
+    machine = node("h100,speed=10")
+    machine.sim("fault", "board-limit", "mhz=1500")
+    record = machine.directory.with_suffix(".jsonl")
+    machine.run("--record", record, "--", *machine.work(10, "--load", 50))
+    page = machine.gpuclock("report", "--html", record).stdout
+    assert "slowed by a limit of the board" in page and 'class="cause board_limit"' in page
+
+    found = machine.gpuclock("tune", "--json", "--", *machine.work(10, "--load", 50)).json
+    assert (found["cause"], found["core_mhz"]) == ("board_limit", 1500)
+
+
+@pytest.mark.parametrize(
+    ("fault", "what"),
+    [("bmc-cap watts=450", "enforced_power_cap"), ("workload-profile mask=2", "workload_profile")],
+)
+def test_compare_minds_what_others_set(node, tmp_path, fault, what):
+    machine = node(f"h100,{FAST}")
+    machine.run("--record", tmp_path / "a", "--", "true")
+    machine.sim("fault", *fault.split())
+    machine.run("--record", tmp_path / "b", "--", "true")
+    found = machine.gpuclock("compare", "--json", tmp_path / "a", tmp_path / "b").json
+    assert what in {entry["what"] for entry in found["differences"] if entry["matters"]}
+
+
 def test_later_reasons_stay_out_of_clock_stats(node):
     machine = node("h100")
     machine.sim("fault", "board-limit")
