@@ -2,10 +2,9 @@
 #include "log-row.h"
 
 #include <math.h>
-
-#include "judge/judge.h"
 #include <strings.h>
 
+#include "judge/judge.h"
 #include "sample.h"
 
 static const char *text_at(const struct row *row, int column)
