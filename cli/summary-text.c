@@ -275,8 +275,10 @@ static void describe_loss(const json_t *result, char *text, size_t size)
 
 	json_array_foreach(json_object_get(result, "gpus"), i, gpu)
 		strays += json_number_at(gpu, "strays");
-	snprintf(text, size, "the clock cost at most %.1f %%",
-		 json_number_at(result, "loss") * 100);
+	snprintf(text, size, "the clock cost at most %.1f %%%s",
+		 json_number_at(result, "loss") * 100,
+		 json_array_size(json_object_get(result, "regions")) > 1 ? " over all regions"
+									 : "");
 	if (strays > 0 && streq(json_text_at(result, "verdict"), "steady"))
 		snprintf(text + strlen(text), size - strlen(text), ", with %.0f stray reading%s",
 			 strays, strays > 1 ? "s" : "");

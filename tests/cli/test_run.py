@@ -232,3 +232,14 @@ def test_the_keeper_is_in_a_session_of_its_own(machine):
     assert sessions.pop("gpuclock-keeper") != os.getsid(run.pid)
     assert list(sessions.values()) == [os.getsid(run.pid)]
     machine.finish(run)
+
+
+def test_a_headline_that_names_one_region_says_that_its_loss_is_of_all(node):
+    machine = node("mi300x,speed=10")
+    parts = [
+        f"gpuclock mark begin {name}; {before}; gpuclock-sim work 10; gpuclock mark end {name}"
+        for name, before in [("cool", ":"), ("hot", "gpuclock-sim fault hot")]
+    ]
+    result = machine.run(*PIN, "--", "sh", "-ec", "; ".join(parts))
+    assert re.search(r"in 'hot': .* cost at most [\d.]+ % over all regions", result.stderr)
+    assert result.summary["loss"] < result.summary["regions"][1]["loss"]

@@ -54,7 +54,8 @@ def _ptl_notes(summary: Summary) -> Iterator[str]:
 def headline(summary: Summary) -> str:
     facts = [summary.reason] if summary.reason else []
     if summary.loss is not None:
-        facts.append(f"the clock cost at most {_percent(summary.loss)}")
+        of_what = " over all regions" if len(summary.regions) > 1 else ""
+        facts.append(f"the clock cost at most {_percent(summary.loss)}{of_what}")
     if sum(gpu.core_mhz.median is not None for gpu in summary.gpus) > 1:
         slowest = (gpu for gpu in summary.gpus if gpu.pci == summary.straggler)
         facts += [f"GPU {gpu.index} was the straggler" for gpu in slowest]
