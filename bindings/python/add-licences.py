@@ -26,9 +26,10 @@ def from_dpkg(library: str) -> tuple[str, list[Path]]:
     package = ask("dpkg-query", "--search", f"*/{library}").partition(": ")[0]
     source = ask("dpkg-query", "--show", "-f", "${source:Package} ${source:Version}", package)
     notice = Path("/usr/share/doc", package.partition(":")[0], "copyright")
-    # Debian's notices refer to the long texts.
-    shared = re.findall(r"/usr/share/common-licenses/[\w.-]*\w", notice.read_text("utf-8"))
-    return source, [notice, *map(Path, sorted(set(shared)))]
+    # Debian's notices refer to the long texts, by path or only by name.
+    named = re.findall(r"(?:common-licenses/|License: )([\w.-]*\w)", notice.read_text("utf-8"))
+    shared = (Path("/usr/share/common-licenses", name) for name in sorted(set(named)))
+    return source, [notice, *filter(Path.exists, shared)]
 
 
 def from_rpm(library: str) -> tuple[str, list[Path]]:

@@ -154,7 +154,12 @@ def test_the_manual_lists_exactly_the_metrics(node, serve):
     machine.gpuclock("limit", "--clear")
     manual = (Path(__file__).parents[2] / "man/gpuclock-exporter.1").read_text()
 
-    assert {name for name, _, _ in metrics.series} == set(re.findall(r"gpuclock_(\w+)", manual))
+    others = node("h100,mi355x,node-power=9000,speed=50")
+    others.sim("fault", "module-cap", "watts=900", "--gpu", 0)
+    others.sim("fault", "workload-profile", "mask=2", "--gpu", 0)
+    series = [*metrics.series, *serve(others).until(lambda m: m.series).series]
+
+    assert {name for name, _, _ in series} == set(re.findall(r"gpuclock_(\w+)", manual))
     assert metrics.get("ptl_enabled") == 1
     assert metrics.get("ceiling_power_watts") == 500
     assert 0 < metrics.get("claim_remaining_seconds", kind="ceiling") < 3600

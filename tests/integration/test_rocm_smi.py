@@ -91,7 +91,7 @@ def test_both_name_the_same_gpus(machine):
 
 
 def test_it_reads_our_determinism_and_its_end(machine):
-    pair = machine("mi300x:2")
+    pair = machine("mi300x:2,physics=ideal")
     pair.node.start(*pair.node.work(600))
     pair.node.gpuclock("set", "--gpu", "1", "--perf-determinism", "1500")
     assert pair.levels() == ["auto", "perf_determinism"]
