@@ -85,8 +85,10 @@ static bool leave_behind(struct turns *turns, size_t position)
 	struct gpuclock_device *dev = turns->questions[position].dev;
 
 	dev->probing = true;
-	if (!atomic_compare_exchange_strong(&turns->current, &position, LEFT_BEHIND))
-		return dev->probing = false;
+	if (!atomic_compare_exchange_strong(&turns->current, &position, LEFT_BEHIND)) {
+		dev->probing = false;
+		return false;
+	}
 
 	dev->ctx->has_stuck_thread = true;
 	return true;

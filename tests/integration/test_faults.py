@@ -255,10 +255,8 @@ def test_a_read_that_hangs_during_a_release(node, build_dir):
     rig.check(result, rig.found, may_owe=True)
 
 
-@pytest.mark.parametrize(
-    ("calls_later", "owed"), [(1, [False, False]), (3, [True, False])], ids=["handle", "uuid"]
-)
-def test_a_gpu_that_hangs_as_nvml_finds_it_holds_up_no_other(node, build_dir, calls_later, owed):
+@pytest.mark.parametrize("calls_later", [1, 3, 6])
+def test_a_gpu_that_hangs_as_nvml_finds_it_holds_up_no_other(node, build_dir, calls_later):
     rig = Rig(node, build_dir, OPERATIONS["restore"]._replace(gpus="h100:2"))
     counting = next(
         step
@@ -266,5 +264,7 @@ def test_a_gpu_that_hangs_as_nvml_finds_it_holds_up_no_other(node, build_dir, ca
         if "cannot count" in rig.harm(KEEPER, "driver", step, "once").stderr
     )
     result = rig.harm(KEEPER, "driver", counting + calls_later, "hang")
-    assert [gpu["owed"] for gpu in rig.machine.status()] == owed
+    # They are found side by side, so either may be the one that hangs.
+    owed = [gpu["owed"] for gpu in rig.machine.status()]
+    assert sum(owed) == result.report["status"] <= 1
     rig.check(result, rig.found, may_owe=True)

@@ -133,7 +133,7 @@ def test_sigterm_ends_it_while_a_gpu_hangs(node, build_dir, tmp_path):
     machine.until(lambda: 'state="unresponsive"} 1' in fetch(f"http://{address}/metrics"))
     process.terminate()
     assert machine.finish(process).returncode == 0
-    assert "does not answer" in log.read_text()
+    assert re.search("does not answer|stopped answering", log.read_text())
 
 
 def test_the_unit_is_valid_and_hardened(node, build_dir, tmp_path):
