@@ -7,6 +7,8 @@
 
 #include "control.h"
 
+#define CORE "core clock"
+
 PRINTF(2, 3) static void add(char text[DEPARTURES_TEXT_SIZE], const char *format, ...)
 {
 	size_t used = strlen(text);
@@ -19,15 +21,19 @@ PRINTF(2, 3) static void add(char text[DEPARTURES_TEXT_SIZE], const char *format
 	va_end(args);
 }
 
-/* A percentage names no exact clock, so it is met by any within 1 % of the maximum. */
+/*
+ * Within 1 % of the maximum is close enough for a percentage, which names no exact clock, and for
+ * the core, whose steps are fine and whose pin is reported anyway.
+ */
 static void compare_clock(const char *noun, struct amount asked, int64_t max_mhz, int64_t taken_mhz,
 			  char text[DEPARTURES_TEXT_SIZE])
 {
 	bool is_share = asked.kind == AMOUNT_SHARE;
 	int64_t asked_mhz = is_share ? share_of_mhz(asked, max_mhz) : asked.value;
+	int64_t slack_mhz = is_share || streq(noun, CORE) ? max_mhz / 100 : 0;
 
 	if ((!is_share && asked.kind != AMOUNT_NUMBER) || asked_mhz < 0 || taken_mhz < 0 ||
-	    llabs(asked_mhz - taken_mhz) <= (is_share ? max_mhz / 100 : 0))
+	    llabs(asked_mhz - taken_mhz) <= slack_mhz)
 		return;
 
 	add(text,
@@ -47,12 +53,10 @@ static void compare_clocks(const struct gpuclock_device *dev, const struct reque
 	control_ops(dev)->describe_pin(dev, claim, knobs_with_numbers(claim), &core);
 	control_ops(dev)->describe_memory_pin(dev, claim, knobs_with_numbers(claim), &memory);
 
-	compare_clock("core clock", request->core, core_max_mhz, core.core_mhz, text);
-	compare_clock("core clock", request->determinism, core_max_mhz, core.core_mhz, text);
-	compare_clock("core clock", limits[CLOCK_SCLK].min, core_max_mhz, knobs[KNOB_CORE_MIN_MHZ],
-		      text);
-	compare_clock("core clock", limits[CLOCK_SCLK].max, core_max_mhz, knobs[KNOB_CORE_MAX_MHZ],
-		      text);
+	compare_clock(CORE, request->core, core_max_mhz, core.core_mhz, text);
+	compare_clock(CORE, request->determinism, core_max_mhz, core.core_mhz, text);
+	compare_clock(CORE, limits[CLOCK_SCLK].min, core_max_mhz, knobs[KNOB_CORE_MIN_MHZ], text);
+	compare_clock(CORE, limits[CLOCK_SCLK].max, core_max_mhz, knobs[KNOB_CORE_MAX_MHZ], text);
 	compare_clock("memory clock", request->memory, mem_max_mhz, memory.core_mhz, text);
 	compare_clock("memory clock", limits[CLOCK_MCLK].min, mem_max_mhz,
 		      MAX(knobs[KNOB_MEM_MIN_MHZ], knobs[KNOB_MEM_LOCK_MIN_MHZ]), text);

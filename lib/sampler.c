@@ -142,14 +142,17 @@ static void note_settings(struct watch *watch, const struct knobs *found)
 	knobs_copy(&watch->found, found, knobs_of_controls(knobs_controls(found)));
 }
 
-static void read_settings(struct call *call)
+static void *read_settings(void *data)
 {
+	struct call *call = data;
+
 	knobs_clear(&call->found);
 	for (int control = 0; control < NUM_CONTROLS; control++) {
 		if ((WATCHED_CONTROLS & BIT(control)) &&
 		    call->sample.state == GPUCLOCK_STATE_ACTIVE)
 			control_read(call->dev, control, &call->record, &call->found, NULL);
 	}
+	return NULL;
 }
 
 static void copy_record(struct watch *watch)
@@ -204,9 +207,17 @@ static void interpret_settings(const struct gpuclock_sampler *sampler, struct wa
 		watch->flags |= GPUCLOCK_SAMPLE_UNEXPECTED;
 }
 
+static void warn_of_silence(struct watch *watch)
+{
+	if (!watch->has_warned)
+		device_warn(watch->dev, "its driver stopped answering; going on without it");
+	watch->has_warned = true;
+}
+
 static void follow_journal(const struct gpuclock_sampler *sampler, struct watch *watch)
 {
 	int64_t serial = watch->entry ? watch->entry->serial : GPUCLOCK_UNKNOWN;
+	const struct question question = { .data = &watch->call, .dev = watch->dev };
 
 	if (serial == watch->serial && !(watch->flags & GPUCLOCK_SAMPLE_SETTLING))
 		return;
@@ -218,8 +229,10 @@ static void follow_journal(const struct gpuclock_sampler *sampler, struct watch 
 		return;
 
 	copy_record(watch);
-	read_settings(&watch->call);
-	note_settings(watch, &watch->call.found);
+	if (ask_in_turn(read_settings, &question, 1))
+		note_settings(watch, &watch->call.found);
+	else
+		warn_of_silence(watch);
 }
 
 static void *make_call(void *data)
@@ -296,10 +309,7 @@ static void read_each(struct gpuclock_sampler *sampler, bool everything, bool on
 			break;
 
 		take_silence(sampler, asked[next]);
-		if (!asked[next]->has_warned)
-			device_warn(asked[next]->dev,
-				    "its driver stopped answering; going on without it");
-		asked[next]->has_warned = true;
+		warn_of_silence(asked[next]);
 	}
 }
 

@@ -93,6 +93,9 @@ static void put_level_and_core(struct speller *speller)
 		put(speller, SPELL_CORE, "--perf-determinism %s MHz", max);
 		return;
 	}
+	/* The manual level goes with a core clock, asked for or not. */
+	if (level && streq(level, "manual") && is_number(max) && !(speller->needless & SPELL_CORE))
+		level = NULL;
 	if (level && (speller->says_all || !streq(level, "default")))
 		put(speller, SPELL_LEVEL, "--perf-level %s", level);
 	put_range(speller, SPELL_CORE, "--core", min, max);

@@ -21,7 +21,7 @@ static const char help[] =
 	"      --listen [ADDRESS:]PORT   default " DEFAULT_LISTEN "; 0.0.0.0:PORT or\n"
 	"                                [::]:PORT serves the network\n"
 	"      --once                    watch for one window, print the gauges and exit\n"
-	"  -g, --gpu GPU...              indexes, PCI addresses, UUIDs or 'all'\n"
+	"  -g, --gpu GPU...              indexes, 0-3, PCI addresses, UUIDs or 'all'\n"
 	"      --interval TIME           between samples (default 100ms)\n"
 	"      --window TIME             samples that are judged together\n"
 	"                                (default 5s, and 2s with --once)\n"

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """A GPU that gets something other than what was asked for says so."""
 
+import json
+
 import pytest
 from amd_tree import Tree
 from control_checks import LEVEL, OVERDRIVE, has, state, words
@@ -26,9 +28,6 @@ def test_the_driver_lets_memory_run_at_the_level_above_a_cap(node):
         ("mi300x", "--clk-limit fclk max 1599", "fabric_max", 1599, 1400),
         ("mi100", "--core 1300", "max", 1300, 1283),
         ("rx7900xtx", "--memory 770", "mem_max", 770, 456),
-        ("h100", "--core 1400", "max", 1400, 1395),
-        ("h100", "--core 1408", "max", 1408, 1410),
-        ("h100", "--clk-limit sclk max 1408", "max", 1408, 1395),
     ],
 )
 def test_a_value_between_two_levels_is_rounded_aloud(node, spec, options, key, asked, taken):
@@ -52,6 +51,14 @@ def test_what_is_taken_as_asked_needs_no_word(node, spec, options):
     machine = node(spec)
     assert machine.gpuclock("set", *words(options)).stderr == ""
     assert "1777" not in options or machine.settings()[0]["enforced_max_mhz"] == 1777
+
+
+def test_a_pin_between_two_fine_steps_shows_in_the_result_and_leaves_json_alone(node):
+    machine = node("h100")
+    said = machine.gpuclock("run", "--json", "--core", 1400, "--", "true").stderr
+    assert json.loads(said)["gpus"][0]["pin"]["core_mhz"] == 1395
+    assert "locked at 1395 MHz" in machine.gpuclock("set", "--core", 1400).stdout
+    assert "): --core 1395 MHz" in machine.gpuclock("status").stdout
 
 
 def test_one_line_speaks_for_all_the_gpus_of_a_run(node):

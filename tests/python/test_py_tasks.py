@@ -102,3 +102,22 @@ def test_a_run_that_does_not_answer_only_warns(monkeypatch):
     monkeypatch.setattr(gpuclock._ext, "mark", silence)
     with pytest.warns(gpuclock.GpuclockWarning, match="did not answer"):
         mark("step")
+
+
+def test_a_run_that_outlives_its_task_passes_to_the_thread(machine):
+    run = gpuclock.run(core_mhz=1500)
+
+    async def enter():
+        run.__enter__()
+
+    async def use():
+        mark("later task")
+        return pin_and_look(1200)
+
+    asyncio.run(enter())
+    try:
+        mark("no task")
+        assert set(asyncio.run(use())) == set(pin_and_look(1200)) == {1200}
+    finally:
+        run.__exit__(None, None, None)
+    assert [region.name for region in run.summary.regions] == ["no task", "later task"]

@@ -5,17 +5,22 @@ import os
 import sys
 import threading
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from asyncio import Task
 
 _Variables = dict[str, str | None]
 _JOB = "GPUCLOCK_JOB"
 
 
-def _is_in_task() -> bool:
+def _current_task() -> "Task[object] | None":
     # To import asyncio would slow every program that has no use for it.
     try:
-        return sys.modules["asyncio"].current_task() is not None
+        task: Task[object] | None = sys.modules["asyncio"].current_task()
     except (KeyError, AttributeError, RuntimeError):
-        return False
+        return None
+    return task
 
 
 class Layer:
@@ -27,7 +32,12 @@ class Layer:
         self.job = os.fsencode(self.variables[_JOB] or "")
         self.thread = threading.current_thread()
         self.is_on_main_thread = self.thread is threading.main_thread()
-        self.is_in_task = _is_in_task()
+        self.task = _current_task()
+
+    @property
+    def is_in_task(self) -> bool:
+        """A run that outlives its task, such as an async fixture's, passes to the thread."""
+        return self.task is not None and not self.task.done()
 
     def environment(self) -> dict[str, str]:
         with _lock:
@@ -72,7 +82,7 @@ def _inherited_layers(only_marks: bool) -> list[Layer]:
     main = [
         layer
         for layer in _layers
-        if layer.is_on_main_thread and (layer.thread is not thread or _is_in_task())
+        if layer.is_on_main_thread and (layer.thread is not thread or layer.task or _current_task())
     ]
     # A thread may work for any task, so it must override no task's pin. It may mark the only one.
     if only_marks and all(
