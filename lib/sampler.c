@@ -2,6 +2,7 @@
 /* Adds to a back end's readings the settings that were in force when they were taken. */
 #include "sampler.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -244,13 +245,13 @@ static void *make_call(void *data)
 	sample->time_ns = host_now_ns(&call->dev->ctx->host);
 	sample->core_max_mhz = call->dev->info.core_max_mhz;
 	sample->mem_max_mhz = call->dev->info.mem_max_mhz;
-	call->is_running = true;
+	atomic_store_explicit(&call->is_running, true, memory_order_relaxed);
 	if (call->on_demand && !call->everything)
 		call->dev->backend->renew_memory(call->reader);
 	call->dev->backend->read(call->reader, call->everything, sample);
 	if (call->everything)
 		read_settings(call);
-	call->is_running = false;
+	atomic_store_explicit(&call->is_running, false, memory_order_release);
 	return NULL;
 }
 
@@ -344,7 +345,6 @@ static void read_gpus(struct gpuclock_sampler *sampler, bool everything, bool on
 			  host_real_ns(sampler->host, now_ns - sampler->read_ns) >= TIGHT_LOOP_NS;
 	bool reloaded = false;
 
-	sampler->read_ns = now_ns;
 	everything |= now_ns >= sampler->slow_due_ns;
 	if (everything)
 		sampler->slow_due_ns = now_ns + SLOW_PERIOD_NS;
@@ -367,6 +367,7 @@ static void read_gpus(struct gpuclock_sampler *sampler, bool everything, bool on
 		complete_sample(watch);
 	}
 	sampler->has_read = true;
+	sampler->read_ns = host_now_ns(sampler->host);
 }
 
 void gpuclock_sampler_read(struct gpuclock_sampler *sampler, bool everything)
