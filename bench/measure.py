@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import re
 import resource
@@ -105,9 +106,11 @@ def system_calls(command: Command) -> int:
 
 
 def _cpu_so_far_s(pid: int) -> float:
-    """Of a running process's threads, by the scheduler's exact count rather than in ticks."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """Of a running process, with the threads that have ended, by the scheduler's exact count."""
+    clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, os.strerror(error))
+    return time.clock_gettime(clock.value)
 
 
 def core_shares(window_s: float, *pids: int) -> list[float]:
