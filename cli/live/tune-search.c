@@ -166,7 +166,7 @@ static void name_limit(struct search_gpu *gpu, const struct gpuclock_gpu_result 
 {
 	if (largest_cause_share(seen, &gpu->reason) > 0)
 		gpu->limit = LIMIT_REASON;
-	else if (at_power_cap)
+	else if (at_power_cap && gpu->limit != LIMIT_REASON)
 		gpu->limit = LIMIT_POWER_DRAW;
 	else if (!gpu->limit &&
 		 (seen->pin.core_mhz > 0 || seen->verdict > GPUCLOCK_VERDICT_UNKNOWN))
