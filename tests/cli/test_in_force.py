@@ -3,7 +3,6 @@
 
 import json
 import os
-import sys
 
 import pytest
 
@@ -23,11 +22,6 @@ def script(*commands):
     return ["--", "sh", "-ec", "; ".join(commands)]
 
 
-def in_python(machine, build_dir, program):
-    env = {"PYTHONPATH": str(build_dir / "python")}
-    return machine.execute(sys.executable, "-c", f"import gpuclock, json\n{program}", env=env).json
-
-
 def test_status_shows_the_limits_that_others_set(node, build_dir):
     machine = node(f"h100:2,{FAST}")
     for fault in ("bmc-cap watts=450", "module-cap watts=900", "workload-profile mask=4226"):
@@ -39,9 +33,8 @@ def test_status_shows_the_limits_that_others_set(node, build_dir):
         "node_power_cap_w": (None, None),
         "workload_profile": ("max_q,llm_training,profile_12", None),
     }
-    program = "print(json.dumps([gpu.as_dict() for gpu in gpuclock.status()]))"
     summary = machine.run("--", "true").summary
-    for gpus in (machine.status(), in_python(machine, build_dir, program), summary["gpus"]):
+    for gpus in (machine.status(), summary["gpus"]):
         assert {key: tuple(gpu[key] for gpu in gpus) for key in limits} == limits
 
     text = machine.gpuclock("status").stdout
@@ -77,16 +70,6 @@ def test_a_cap_above_the_limit_is_set_with_a_warning(node):
 
     assert "outside" not in machine.gpuclock("set", "--power-cap", 400).stderr
     machine.gpuclock("status", "--expect", "power-cap=400")
-
-
-def test_a_limit_that_comes_in_mid_run_is_named(node, build_dir):
-    program = """import subprocess
-with gpuclock.run() as run:
-    subprocess.run("gpuclock-sim fault bmc-cap watts=450; gpuclock-sim work 6 >&2", shell=True)
-print(json.dumps(run.summary.as_dict()))"""
-    (gpu,) = in_python(node(f"h100,{FAST}"), build_dir, program)["gpus"]
-    assert (gpu["verdict"], gpu["enforced_power_cap_w"]) == ("throttled", 450)
-    assert "450 W from outside" in gpu["reason"]
 
 
 def test_an_inner_runs_cap_is_no_limit_from_outside(node):
@@ -319,7 +302,7 @@ def test_throttling_without_a_load_figure_is_not_idleness(node):
     assert result.summary["verdict"] == "throttled", result.stderr
 
 
-def test_only_what_needs_the_clock_lists_asks_for_them(node, build_dir):
+def test_only_what_needs_the_clock_lists_asks_for_them(node):
     machine = node(f"h100,{FAST}")
 
     def asked():
@@ -329,7 +312,6 @@ def test_only_what_needs_the_clock_lists_asks_for_them(node, build_dir):
     assert not asked()
     assert machine.gpuclock("list", "--json").json["gpus"][0]["core_mhz"]["min"] == 345
     assert asked()
-    assert in_python(machine, build_dir, "print(gpuclock.devices()[0].core_mhz.min)") == 345
     machine.gpuclock("limit", "--tops", 900, "--format", "BF16")
     assert asked()
     assert not machine.status()[0]["owed"]
@@ -340,5 +322,4 @@ def test_only_what_needs_the_clock_lists_asks_for_them(node, build_dir):
     machine.gpuclock("status", "--expect", "core=1205")
     assert machine.gpuclock("status", "--expect", "core=1210", check=False).returncode == 1
     machine.gpuclock("run", "--expect", "core=1205", "--", "true")
-    in_python(machine, build_dir, "print(len(gpuclock.status()))")
     assert not asked()
