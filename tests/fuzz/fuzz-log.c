@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is a line of options, such as "interval=1s model=A100", and then another tool's log. */
+#include "check-page.h"
 #include "fuzz.h"
-#include "html.h"
 #include "summary.h"
 
 /* Warnings would flood the log. */
@@ -55,12 +55,14 @@ static void take_options(struct log_options *options, const uint8_t *data, size_
 
 static void check_report(const char *path, const struct record_options *options)
 {
-	struct timeline timeline = { 0 };
-	struct record_observer observer = timeline_observe(&timeline);
 	struct gpuclock_error err = { 0 };
+	struct record_observer observer;
 	struct printed printed;
 	struct record record;
+	struct page page;
 
+	CHECK(page_init(&page, &record, 1));
+	observer = page_observe(&page, 0, path);
 	if (!record_read(&record, path, options, &observer, &err)) {
 		CHECK(json_array_size(json_object_get(record.summary, "gpus")) ==
 		      record.header.num_gpus);
@@ -70,13 +72,9 @@ static void check_report(const char *path, const struct record_options *options)
 		CHECK(!strpbrk(printed_close(&printed), "\033\r\a\b"));
 		free(printed.text);
 
-		/* The seeds have this tag in their names. */
-		print_page(&(struct page){ record.summary, &record, &timeline, 1 },
-			   printed_open(&printed));
-		CHECK(!strstr(printed_close(&printed), "<x>"));
-		free(printed.text);
+		check_page(&page);
 	}
-	timeline_release(&timeline);
+	page_release(&page);
 	record_release(&record);
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is a record, which goes through the judge and into every kind of report. */
+#include "check-page.h"
 #include "comparison.h"
 #include "fuzz.h"
-#include "html.h"
 #include "nodes.h"
 #include "summary.h"
 
@@ -57,16 +57,6 @@ static void check_summary(const json_t *summary)
 	free(printed.text);
 }
 
-static void check_page(const struct record *record, struct timeline *timeline)
-{
-	struct printed printed;
-
-	print_page(&(struct page){ record->summary, record, timeline, 1 }, printed_open(&printed));
-	/* The seeds have this tag in every text. */
-	CHECK(!strstr(printed_close(&printed), "<x>"));
-	free(printed.text);
-}
-
 /* A second reading gives the same, and a run does not differ from itself. */
 static void check_against_itself(const struct record *first, const uint8_t *data, size_t size)
 {
@@ -94,19 +84,20 @@ static void check_against_itself(const struct record *first, const uint8_t *data
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct timeline timeline = { 0 };
 	struct record record;
+	struct page page;
 
 	/* jansson would seed its hashes at random, and runs would differ. */
 	json_object_seed(1);
 
-	if (!read_record(&record, data, size, timeline_observe(&timeline))) {
+	CHECK(page_init(&page, &record, 1));
+	if (!read_record(&record, data, size, page_observe(&page, 0, "-"))) {
 		CHECK(record_is_complete(&record) || record.checked >= GPUCLOCK_VERDICT_UNKNOWN);
 		check_summary(record.summary);
-		check_page(&record, &timeline);
+		check_page(&page);
 		check_against_itself(&record, data, size);
 	}
-	timeline_release(&timeline);
+	page_release(&page);
 	record_release(&record);
 	return 0;
 }
