@@ -134,16 +134,23 @@ static double busy_core_mhz(struct gpu *gpu, const struct limits *limits)
 	return fmax(untidy_hunt_mhz(gpu, possible, wanted), gpu->model->levels_mhz[CORE][0]);
 }
 
+static bool is_limited(const struct telemetry *now)
+{
+	return now->power_limited || now->heat_limited;
+}
+
 static void step_core(struct gpu *gpu, const struct limits *limits, int64_t step_ms)
 {
 	struct telemetry *now = &gpu->state->now;
 	double reachable = now->clock_mhz[CORE] + gpu->model->boost_mhz * step_ms / RAMP_MS;
+	bool was_limited = is_limited(now);
 	double mhz;
 
 	now->power_limited = now->heat_limited = false;
 	mhz = now->clocked_up ? busy_core_mhz(gpu, limits)
 			      : idle_core_mhz(gpu, limits->clock_mhz[CORE]);
-	if (mhz > reachable) {
+	/* A clock that hunts about its limit is not ramping up, and keeps its reason. */
+	if (mhz > reachable && !(was_limited && is_limited(now))) {
 		mhz = reachable;
 		now->power_limited = now->heat_limited = false;
 	}
@@ -152,8 +159,7 @@ static void step_core(struct gpu *gpu, const struct limits *limits, int64_t step
 		mhz = nvidia_step_below_mhz(gpu->model, mhz);
 	else if (now->clocked_up)
 		mhz *= 1 + jitter(gpu->serial + now->time_ms) *
-				   (now->power_limited || now->heat_limited ? LIMITED_NOISE
-									    : FREE_NOISE);
+				   (is_limited(now) ? LIMITED_NOISE : FREE_NOISE);
 
 	/* Hunting is too quick to show in the power. */
 	now->power_w = power_at_w(gpu, mhz, now->load);

@@ -50,6 +50,11 @@ def test_the_clock_hunts_under_a_power_cap(simulate, model):
     assert statistics.mean(read) == pytest.approx(node.dump()[0]["sustained_mhz"], rel=0.01)
 
 
+def test_a_hunting_clock_never_loses_its_reason(simulate):
+    readings = sample(busy(simulate, "h100,speed=20"), 300, "51ms")
+    assert all(r["clocks"]["throttle_reasons"] == ["sw_power_cap"] for r in readings)
+
+
 def test_dies_differ_by_a_fixed_offset_that_grows_with_power(simulate):
     spreads = []
     for load in (10, 80):
