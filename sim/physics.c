@@ -142,7 +142,7 @@ static bool is_limited(const struct telemetry *now)
 static void step_core(struct gpu *gpu, const struct limits *limits, int64_t step_ms)
 {
 	struct telemetry *now = &gpu->state->now;
-	double reachable = now->clock_mhz[CORE] + gpu->model->boost_mhz * step_ms / RAMP_MS;
+	double reachable = now->undrooped_core_mhz + gpu->model->boost_mhz * step_ms / RAMP_MS;
 	bool was_limited = is_limited(now);
 	double mhz;
 
@@ -169,6 +169,7 @@ static void step_core(struct gpu *gpu, const struct limits *limits, int64_t step
 		now->power_w =
 			gpu->spec->physics == PHYSICS_REAL ? cap_w : fmin(now->power_w, cap_w);
 	}
+	now->undrooped_core_mhz = mhz;
 	now->clock_mhz[CORE] = gpu->state->sag_mhz ? mhz : untidy_droop_mhz(gpu, mhz, now->power_w);
 }
 
@@ -273,7 +274,7 @@ void physics_start(struct gpu *gpu)
 
 	state->now = (struct telemetry){
 		.time_ms = node_now_ns(gpu->node) / NS_PER_MS - STEP_MS,
-		.clock_mhz[CORE] = gpu->model->boost_mhz,
+		.undrooped_core_mhz = gpu->model->boost_mhz,
 		.temperature_c = AMBIENT_C + gpu->model->idle_w * rise_c_per_w(gpu),
 		.ticks_ms = PAST_TICKS_MS,
 		.power_limited_ms = PAST_POWER_LIMITED_MS,

@@ -24,8 +24,9 @@
 struct telemetry {
 	int64_t time_ms;
 	double clock_mhz[CLOCK_COUNT];
-	double load;   /* 0 to 1, of the whole package. */
-	int busy_dies; /* The first so many share it. */
+	double undrooped_core_mhz; /* What the ramp goes on from. */
+	double load;		   /* 0 to 1, of the whole package. */
+	int busy_dies;		   /* The first so many share it. */
 	double power_w, temperature_c;
 	bool clocked_up, power_limited, heat_limited;
 	bool is_replayed;

@@ -32,6 +32,14 @@ def test_an_mi300x_droops_with_its_power(simulate, load, watts, mhz):
     assert (gpu["power_w"], gpu["core_mhz"]) == pytest.approx((watts, mhz), abs=12)
 
 
+def test_the_droop_is_the_same_however_often_it_is_read(simulate):
+    node = busy(simulate, "mi300x,speed=2")
+    node.gpuclock("set", "--core", 1900)
+    seldom, often = (clocks(sample(node, 100, interval)) for interval in ("20ms", "1ms"))
+
+    assert statistics.median(often) == pytest.approx(statistics.median(seldom), abs=4)
+
+
 @pytest.mark.parametrize("physics", ["real", "ideal"])
 def test_an_mi300x_has_lone_stray_readings(simulate, physics):
     read = clocks(sample(busy(simulate, f"mi300x,speed=40,physics={physics}", 20), 1000, "100ms"))
