@@ -32,8 +32,7 @@ def test_the_main_job(node):
     assert (pinned.summary["verdict"], pinned.summary["straggler"]) == ("steady", None)
     assert pinned.summary["simulated"] and pinned.summary["pinned"] and pinned.summary["restored"]
     for gpu in pinned.summary["gpus"]:
-        # The GPU that draws the most runs lowest, and a median of so few readings is noisy.
-        assert 0.955 * 1900 < gpu["core_mhz"]["median"] < 0.985 * 1900
+        assert gpu["core_mhz"]["median"] == pytest.approx(0.975 * 1900, rel=0.007)
         assert gpu["loss"] == pytest.approx(1 - gpu["core_mhz"]["mean"] / 1900, abs=0.001)
         assert gpu["causes"] == {}
     assert pinned.summary["loss"] == max(gpu["loss"] for gpu in pinned.summary["gpus"])

@@ -19,8 +19,7 @@ def truth(made):
 
 
 def just_below(found_mhz, true_mhz):
-    """A median of noisy readings may come out a few MHz high."""
-    return 0.98 * true_mhz <= found_mhz <= true_mhz + 5
+    return 0.98 * true_mhz <= found_mhz <= true_mhz
 
 
 def tune(made, *options, work=(), before=":", check=True):
@@ -38,22 +37,21 @@ def tune(made, *options, work=(), before=":", check=True):
 def test_finds_each_gpus_clock_and_the_limiting_one(node, spec, physics):
     made = node(f"{spec},{SPEED},physics={physics}")
     found, true_mhz = tune(made), truth(made)
-    droops = physics == "real" and "mi300x" in spec
 
     assert just_below(found["achieved_mhz"], min(true_mhz))
     for gpu, mhz in zip(found["gpus"], true_mhz, strict=True):
         # The mean of a clock that hunts can round to the step above.
         assert just_below(gpu["sustained_mhz"], mhz) or gpu["sustained_mhz"] == mhz + 15
-        # Their droops differ by nearly the tolerance, so some runs give each its own pin.
-        assert gpu["core_mhz"] == pytest.approx(found["core_mhz"], rel=0.025 * droops)
+        assert gpu["core_mhz"] == found["core_mhz"]
     limiting = found["gpus"][true_mhz.index(min(true_mhz))]
     assert (found["limiting_gpu"], found["cause"]) == (limiting["pci"], "sw_power_cap")
     assert limiting["cause_inferred"] == ("6.12" in spec)
     assert len(found["runs"]) <= 6
     assert found["simulated"]
 
-    assert found["core_mhz"] / found["achieved_mhz"] == (
-        pytest.approx(1.033, abs=0.015) if droops else pytest.approx(1, abs=0.005)
+    droops = physics == "real" and "mi300x" in spec
+    assert found["core_mhz"] / found["achieved_mhz"] == pytest.approx(
+        1.03 if droops else 1, abs=0.005
     )
     is_unknown = droops and "6.12" in spec
     confirming = [run for run in found["runs"] if run["core_mhz"] == found["core_mhz"]]
