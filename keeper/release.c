@@ -147,8 +147,10 @@ static void warn_about_absent_gpus(const struct keeper *keeper)
 {
 	for (size_t i = 0; i < keeper->journal.num_entries; i++) {
 		const struct journal_entry *entry = keeper->journal.entries[i];
+		const struct gpuclock_device *dev = context_find_key(keeper->ctx, entry->key);
 
-		if (context_find_key(keeper->ctx, entry->key))
+		/* NVIDIA's cards are listed without a back end when NVML does not start. */
+		if (dev && dev->backend)
 			continue;
 		if (journal_entry_is_unfinished(entry))
 			context_warn(keeper->ctx, UNSEEN_DEBT, entry->key);

@@ -518,6 +518,23 @@ def test_an_unbound_card_is_owed_until_it_is_back(gpuclock, tmp_path):
     assert gpuclock("status", *root, "--json").json["owed_unseen"] == []
 
 
+def test_a_gpu_is_still_owed_while_nvml_does_not_start(node):
+    machine = node("h100,mi300x,persistence=1,speed=20")
+    found = machine.settings()
+    run = machine.hold("--core", 1410)
+    machine.sim("fault", "refuse", "count=all", "--gpu", 0)
+    assert machine.finish(run).returncode == 125
+    machine.sim("fault", "clear")
+    machine.sim("fault", "fail", "name=nvmlInit_v2")
+
+    assert [gpu["owed"] for gpu in machine.status()] == [True, False]
+    assert "0000:05:00.0 is owed" in machine.gpuclock("restore").stderr
+
+    machine.sim("fault", "clear")
+    machine.gpuclock("restore")
+    assert_nothing_is_left(machine, found)
+
+
 def test_restore_names_an_unseen_gpu_whose_setting_it_cannot_end(gpuclock, tmp_path):
     tree = Tree(tmp_path)
     gone, _stays = (tree.add_card(NAVI31, card=card, bus=3 + card) for card in range(2))
