@@ -236,6 +236,8 @@ int gpuclock_context_open(const struct gpuclock_context_opts *opts, struct gpucl
 {
 	int ret = context_open(opts, NULL, ctx, err);
 
+	if (!ret && (*ctx)->nvml_is_silent)
+		context_warn(*ctx, "%s", (*ctx)->nvml_problem);
 	for (size_t i = 0; !ret && i < (*ctx)->num_devices; i++) {
 		if ((*ctx)->devices[i]->probing)
 			device_warn((*ctx)->devices[i], NO_ANSWER_TEXT);

@@ -115,6 +115,7 @@ struct gpuclock_context {
 	void (*warn)(void *data, const char *message);
 	void *warn_data;
 	void *nvml;		/* That back end's state, which its last device frees. */
+	bool nvml_is_silent;	/* Its start never returned. */
 	char nvml_problem[160]; /* Why NVML is installed but unusable, else empty. */
 };
 

@@ -127,6 +127,7 @@ enum fault {
 	FAULT_HOT = BIT(11),
 	FAULT_HANG_CALLS = BIT(12),
 	FAULT_LAPTOP = BIT(13),
+	FAULT_HANG_START = BIT(14),
 };
 
 struct gpu_state {

@@ -8,6 +8,11 @@
 #include <stdlib.h>
 
 #include "nvml.h"
+#include "patience.h"
+#include "thread.h"
+
+/* Without persistence mode NVML may start every GPU first, at up to 3 s each. */
+#define START_LIMIT_S 60
 
 #define DEVICE_SYMBOL(member, name)                                                                \
 	{                                                                                          \
@@ -105,25 +110,56 @@ static const char *init_advice(int code)
 	}
 }
 
+static void *call_init(void *data)
+{
+	struct nvml_library *library = data;
+	int (*init)(void) = lookup(library, "nvmlInit_v2");
+
+	library->init_code = init ? init() : NVML_ERROR_FUNCTION_NOT_FOUND;
+	return NULL;
+}
+
+/* If it does not, a thread is left behind, and the library with it. */
+static bool init_returns(struct nvml_library *library)
+{
+	int64_t left_ns = START_LIMIT_S * NS_PER_S;
+	pthread_t thread;
+
+	if (thread_start(&thread, call_init, library)) {
+		call_init(library);
+	} else if (!thread_join_within(thread, &left_ns)) {
+		pthread_detach(thread);
+		library->ctx->has_stuck_thread = true;
+		return false;
+	}
+	return true;
+}
+
 int nvml_library_open(struct gpuclock_context *ctx)
 {
 	struct nvml_library *library;
-	int (*init)(void);
-	int code;
 
 	library = calloc(1, sizeof(*library));
 	if (!library)
 		return -ENOMEM;
 	library->ctx = ctx;
 
-	init = lookup(library, "nvmlInit_v2");
-	if (!init)
+	if (!lookup(library, "nvmlInit_v2"))
 		goto out_free;
 
-	code = init();
-	if (code) {
+	if (is_known_silent(ctx, SILENT_NVML) || !init_returns(library)) {
+		ctx->nvml_is_silent = true;
+		snprintf(ctx->nvml_problem, sizeof(ctx->nvml_problem),
+			 "NVML did not start within %d s; the kernel's log may say why",
+			 START_LIMIT_S);
+		if (ctx->has_stuck_thread)
+			return 0;
+		goto out_free;
+	}
+	if (library->init_code) {
 		snprintf(ctx->nvml_problem, sizeof(ctx->nvml_problem), "NVML did not start: %s%s",
-			 nvml_library_error_text(library, code), init_advice(code));
+			 nvml_library_error_text(library, library->init_code),
+			 init_advice(library->init_code));
 		goto out_free;
 	}
 

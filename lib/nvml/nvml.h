@@ -69,6 +69,7 @@ struct nvml_library {
 	struct nvml_api api;
 	size_t references;
 	char driver_version[80]; /* Empty if unknown. */
+	int init_code;
 };
 
 /* dev->priv */

@@ -131,6 +131,10 @@ static int initialise(const char *function, uint32_t flags)
 	if (!node || !(nvidia_gpus(node) || flags & INIT_WITHOUT_GPUS))
 		return NVML_DRIVER_NOT_LOADED;
 	node_lock(node);
+	for_each_gpu(gpu, node) {
+		while (has_fault(gpu, FAULT_HANG_START))
+			node_pause(node);
+	}
 	ret = admit(node, NULL, function);
 	if (ret == NVML_UNINITIALIZED)
 		ret = start_session(node);

@@ -201,6 +201,8 @@ static const struct kind kinds[] = {
 	  STATE(FAULT_HANG_READS, NULL) },
 	{ "hang-calls", "", "every NVML call about the GPU blocks until 'fault clear'",
 	  STATE(FAULT_HANG_CALLS | FAULT_HANG_READS, NULL) },
+	{ "hang-start", "", "starting NVML blocks until 'fault clear'",
+	  STATE(FAULT_HANG_START, NULL) },
 	{ "stuck-residency", "", "residency counters equal the tick counter",
 	  STATE(FAULT_STUCK_RESIDENCY, NULL) },
 	{ "wrap", "", "32-bit counters wrap in about a second", STATE(0, wrap) },

@@ -116,6 +116,24 @@ def test_restore_puts_back_the_others(node, fault, sick):
     assert machine.settings() == found
 
 
+def test_restore_puts_back_amds_gpus_though_nvml_never_starts(node):
+    machine = node("h100,mi300x,persistence=1")
+    found = machine.settings()
+    machine.gpuclock("set", *PIN)
+    machine.sim("fault", "hang-start")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # Less than two waits, so the keeper must not wait again.
+    restore = machine.start("timeout", "--signal=KILL", 90, "gpuclock", "restore", **pipes)
+    _, stderr = restore.communicate()
+
+    assert restore.returncode == 0
+    assert "NVML did not start within 60 s" in stderr and "so its settings stay" in stderr
+    assert [now == before for now, before in zip(machine.settings(), found)] == [False, True]
+    machine.sim("fault", "clear")
+    machine.gpuclock("restore")
+    assert machine.settings() == found
+
+
 @pytest.mark.parametrize(("fault", "sick"), HANGS)
 def test_a_hang_in_mid_run_costs_the_others_neither_verdict_nor_restore(node, fault, sick):
     machine = node("h100:2,mi300x,persistence=1")
