@@ -135,27 +135,33 @@ static bool init_returns(struct nvml_library *library)
 	return true;
 }
 
+static int note_silence(struct gpuclock_context *ctx)
+{
+	ctx->nvml_is_silent = true;
+	snprintf(ctx->nvml_problem, sizeof(ctx->nvml_problem),
+		 "NVML did not start within %d s; the kernel's log may say why", START_LIMIT_S);
+	return 0;
+}
+
 int nvml_library_open(struct gpuclock_context *ctx)
 {
 	struct nvml_library *library;
+	int (*init)(void);
+
+	if (is_known_silent(ctx, SILENT_NVML))
+		return note_silence(ctx);
 
 	library = calloc(1, sizeof(*library));
 	if (!library)
 		return -ENOMEM;
 	library->ctx = ctx;
 
-	if (!lookup(library, "nvmlInit_v2"))
+	init = lookup(library, "nvmlInit_v2");
+	if (!init)
 		goto out_free;
 
-	if (is_known_silent(ctx, SILENT_NVML) || !init_returns(library)) {
-		ctx->nvml_is_silent = true;
-		snprintf(ctx->nvml_problem, sizeof(ctx->nvml_problem),
-			 "NVML did not start within %d s; the kernel's log may say why",
-			 START_LIMIT_S);
-		if (ctx->has_stuck_thread)
-			return 0;
-		goto out_free;
-	}
+	if (!init_returns(library))
+		return note_silence(ctx);
 	if (library->init_code) {
 		snprintf(ctx->nvml_problem, sizeof(ctx->nvml_problem), "NVML did not start: %s%s",
 			 nvml_library_error_text(library, library->init_code),
